@@ -1,0 +1,1 @@
+"""A self-hosted agent daemon for small local models."""

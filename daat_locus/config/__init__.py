@@ -1,0 +1,1 @@
+"""Settings, and where the daemon keeps its files."""

@@ -1,0 +1,48 @@
+"""Where the daemon keeps its own files. Imports nothing heavy, so that the CLI starts quickly."""
+
+import os
+import tempfile
+from pathlib import Path
+
+
+class Home:
+    def __init__(self, root: Path | None = None) -> None:
+        self.root = (root or _folder("DAAT_LOCUS_HOME", "~/.daat-locus")).resolve()
+        self.config = _folder("DAAT_LOCUS_CONFIG_FILE", self.root / "config.toml")
+        self.cache = _folder("DAAT_LOCUS_CACHE_DIR", _folder("XDG_CACHE_HOME", "~/.cache") / "daat-locus").resolve()
+        self.env = self.root / ".env"
+        self.persona = self.root / "persona.md"
+        self.database = self.root / "conversations.db"
+        self.tokens = self.root / "tokens.db"
+        self.checkpoints = self.root / "checkpoints"
+        self.skills = self.root / "skills"
+        self.skill_overrides = self.root / "config" / "openskills.toml"
+        self.log = self.root / "daemon.log"
+        self.lock = self.root / "daemon.lock"
+        self.address = self.root / "daemon.json"
+        self.models = self.cache / "models"
+        self.prompt_cache = self.cache / "prompts"
+
+    def create(self) -> "Home":
+        for folder in (self.root, self.cache):
+            folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        return self
+
+
+def _folder(variable: str, default: str | Path) -> Path:
+    return Path(os.environ.get(variable) or default).expanduser()
+
+
+def write_atomically(path: Path, data: bytes, mode: int = 0o600) -> None:
+    """Replace a file so that a crash or a full disk leaves the old content whole."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    descriptor, partial = tempfile.mkstemp(dir=path.parent, prefix=".partial-")
+    try:
+        with open(descriptor, "wb") as file:
+            file.write(data)
+            file.flush()
+            os.fchmod(descriptor, mode)
+            os.fsync(descriptor)
+        os.replace(partial, path)
+    finally:
+        Path(partial).unlink(missing_ok=True)

@@ -1,0 +1,105 @@
+"""The one interface to a language model, local or remote."""
+
+from collections.abc import AsyncGenerator, Callable, Sequence
+from contextlib import aclosing
+from dataclasses import dataclass
+from typing import Any, Literal, Protocol
+
+from pydantic import BaseModel
+
+Schema = dict[str, Any]
+Role = Literal["intent", "planner", "executor", "judge", "efficient"]
+
+
+@dataclass(frozen=True)
+class Message:
+    role: Literal["system", "user", "assistant"]
+    content: str
+
+
+@dataclass(frozen=True)
+class Request:
+    messages: Sequence[Message]
+    schema: Schema | None = None
+    max_tokens: int | None = None
+    """Zero reads the messages into the cache and generates nothing."""
+    temperature: float | None = None
+    top_p: float = 1.0
+    seed: int | None = None
+    stop: Sequence[str] = ()
+    may_think: bool = True
+    stop_loops: bool = False
+    background: bool = False
+    owner: str = ""
+    """The conversation whose deletion also deletes this prompt's cached state."""
+
+
+class Usage(BaseModel):
+    read_tokens: int = 0
+    cached_tokens: int = 0
+    generated_tokens: int = 0
+    model_calls: int = 0
+    model_seconds: float = 0
+    llama_seconds: float = 0
+    tool_seconds: float = 0
+
+    def __add__(self, other: "Usage") -> "Usage":
+        return Usage(**{name: value + getattr(other, name) for name, value in self})
+
+
+@dataclass(frozen=True)
+class Text:
+    text: str
+    reasoning: bool = False
+
+
+@dataclass(frozen=True)
+class Reading:
+    done: int
+    total: int
+
+
+@dataclass(frozen=True)
+class Finished:
+    reason: Literal["stop", "length"]
+    usage: Usage
+    confidence: float = 1.0
+    """The probability of the whole output under its schema; 1 where the provider does not tell."""
+
+
+Chunk = Text | Reading | Finished
+Listener = Callable[[Text | Reading], None]
+
+
+@dataclass(frozen=True)
+class Profile:
+    key: str
+    context_tokens: int
+    max_completion_tokens: int
+    tool_output_max_tokens: int
+    compact_at_tokens: int
+    small: bool
+    """A small model gets an intent step, worked examples and narrowed arguments."""
+
+
+class Model(Protocol):
+    @property
+    def profile(self) -> Profile: ...
+
+    def count_tokens(self, text: str) -> int: ...
+
+    def stream(self, request: Request) -> AsyncGenerator[Chunk, None]:
+        """Yield progress and text, then exactly one Finished. Closing the generator cancels the work."""
+
+
+async def complete(model: Model, request: Request, listener: Listener | None = None) -> tuple[str, Finished]:
+    parts: list[str] = []
+    async with aclosing(model.stream(request)) as chunks:
+        async for chunk in chunks:
+            if isinstance(chunk, Finished):
+                return "".join(parts), chunk
+            if isinstance(chunk, Text) and not chunk.reasoning:
+                parts.append(chunk.text)
+            if listener:
+                listener(chunk)
+    raise AssertionError("a model's stream must end in Finished")

@@ -1,0 +1,58 @@
+"""Plans, and the survey of a workspace that grounds them."""
+
+from typing import Any
+
+from pydantic import BaseModel
+
+FINAL_ANSWER = "final_answer"
+PLAN_MORE = "plan_more"
+
+
+class Step(BaseModel):
+    tool: str
+    args: dict[str, Any] = {}
+    """None stands for an argument that the executor fills from earlier results."""
+
+    @property
+    def is_complete(self) -> bool:
+        return None not in self.args.values()
+
+
+class Candidate(BaseModel):
+    index: int
+    score: float
+    tie_breaker: int
+    rationale: list[str]
+    response: list[Step]
+    doubts: list[str] = []
+    confidence: float = 1.0
+
+
+class Column(BaseModel):
+    name: str
+    numeric: bool
+    examples: list[str]
+
+
+class FileView(BaseModel):
+    path: str
+    size: int
+    lines: list[str] = []
+    """The lines that best match the request, or else the first ones."""
+    columns: list[Column] = []
+
+
+class Survey(BaseModel):
+    """What code found out about the workspace for one request."""
+
+    named: list[str] = []
+    """Existing files that the request names."""
+    missing: list[str] = []
+    """File names in the request that do not exist."""
+    folders: list[str] = []
+    patterns: list[str] = []
+    """Globs that the request's words suggest and that match something."""
+    focus: list[FileView] = []
+    """The files that the request is most likely about."""
+    others: list[str] = []
+    file_count: int = 0

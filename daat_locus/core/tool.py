@@ -1,0 +1,97 @@
+"""What a tool is: a name, a description, an argument model, its effects and a function."""
+
+import inspect
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from enum import StrEnum
+from functools import cached_property
+from typing import Annotated, Any, get_type_hints
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from daat_locus.core.errors import Invalid
+from daat_locus.core.model import Schema
+
+
+class Effect(StrEnum):
+    READS = "reads"
+    WRITES_WORKSPACE = "writes_workspace"
+    RUNS_CODE = "runs_code"
+    """What it touches is not known beforehand, so the sandbox holds it to its other effects."""
+    NETWORK = "network"
+    OUTSIDE = "outside"
+    """Cannot be undone."""
+
+
+READ_ONLY = frozenset({Effect.READS, Effect.RUNS_CODE})
+
+
+def _holds(kind: str, **bounds: Any) -> Any:
+    """Say what an argument holds, so that a small model's grammar can offer only real values."""
+    return Field(json_schema_extra={"holds": kind}, **bounds)
+
+
+ExistingFile = Annotated[str, _holds("file", min_length=1)]
+TableFile = Annotated[str, _holds("table", min_length=1)]
+TargetFile = Annotated[str, _holds("target", min_length=1)]
+Files = Annotated[str, _holds("files", min_length=1)]
+"""A file, a folder or a glob pattern."""
+Scope = Annotated[str, _holds("scope", min_length=1)]
+"""As Files, or "." for the whole workspace."""
+Destination = Annotated[str, _holds("destination", min_length=1)]
+Phrase = Annotated[str, _holds("phrase", min_length=1)]
+FileText = Annotated[str, _holds("file_text", min_length=1)]
+Key = Annotated[str, _holds("key", min_length=1)]
+Day = Annotated[str, _holds("day")]
+Sql = Annotated[str, _holds("sql")]
+Expression = Annotated[str, _holds("expression")]
+Content = Annotated[str, _holds("content")]
+"""Free text, which the executor writes if it may depend on an earlier result."""
+TheRequest = Annotated[str, _holds("request")]
+"""Filled with the person's request by code, never by the model."""
+
+
+class Arguments(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    def effects(self, declared: frozenset[Effect]) -> frozenset[Effect]:
+        """Override where the effects depend on the arguments."""
+        return declared
+
+
+@dataclass(frozen=True)
+class ToolResult:
+    output: str
+    """What the model reads."""
+    summary: str = ""
+    """A full answer for a person, where the result needs no wording."""
+    ok: bool = True
+
+
+@dataclass(frozen=True)
+class Tool:
+    name: str
+    description: str
+    arguments: type[Arguments]
+    effects: frozenset[Effect]
+    run: Callable[[Any, Any], Awaitable[ToolResult]]
+
+    @cached_property
+    def parameters(self) -> dict[str, Schema]:
+        properties: dict[str, Schema] = self.arguments.model_json_schema().get("properties", {})
+        return {name: {k: v for k, v in schema.items() if k != "title"} for name, schema in properties.items()}
+
+    def parse(self, values: dict[str, Any]) -> Arguments:
+        try:
+            return self.arguments.model_validate(values)
+        except ValidationError as error:
+            faults = "; ".join(f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}" for fault in error.errors())
+            raise Invalid(f"{self.name} got bad arguments ({faults}).") from error
+
+
+def tool(*effects: Effect) -> Callable[[Callable[[Any, Any], Awaitable[ToolResult]]], Tool]:
+    def define(function: Callable[[Any, Any], Awaitable[ToolResult]]) -> Tool:
+        arguments = get_type_hints(function)["args"]
+        return Tool(function.__name__, inspect.getdoc(function) or "", arguments, frozenset(effects), function)
+
+    return define

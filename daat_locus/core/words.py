@@ -1,0 +1,65 @@
+"""The parts of a request that code can match against files and plans."""
+
+import math
+import re
+from collections import Counter
+from collections.abc import Sequence
+
+WORD = re.compile(r"[\u3400-\u9fff]|[^\W_\u3400-\u9fff]+")
+QUOTED = re.compile(r"""(?<!\w)(?:'((?:[^'\n]|'(?=\w))+)'|"([^"\n]+)"|`([^`\n]+)`|“([^”\n]+)”|‘([^’\n]+)’)(?!\w)""")
+NUMBER = re.compile(r"\d{1,3}(?:,\d{3})+(?!\d)(?:\.\d+)?|\d+(?:\.\d+)?")
+FILLER = frozenset(
+    "a about all an and any are as at be by can could did do does file files for from had has have how i if in "
+    "into is it its me many much my of on one or our please s so tell that the their them then there these this to "
+    "us was we were what when where which who why will with would you your".split()
+)
+EDGE_PUNCTUATION = "\"'`“”‘’,;:!?()[]<>，。？！"
+
+
+def stem(word: str) -> str:
+    word = word.casefold()
+    return re.sub(r"(?<=\w{3})(ing|ies|es|ed|e|s|y)$", "", word) if word.isalpha() else word
+
+
+def stems(text: str) -> set[str]:
+    return {stem(word) for word in WORD.findall(text.casefold()) if word not in FILLER}
+
+
+def terms(text: str) -> list[str]:
+    """Split at spaces and drop the punctuation around each part, which keeps paths whole."""
+    parts = (part.strip(EDGE_PUNCTUATION).rstrip("." + EDGE_PUNCTUATION) for part in text.split())
+    return [part.removesuffix("'s") for part in parts if part]
+
+
+def quotations(text: str) -> list[str]:
+    return [next(filter(None, groups)) for groups in QUOTED.findall(text)]
+
+
+def phrases(text: str, longest: int = 4) -> list[str]:
+    words = terms(text)[:80]
+    spans = (words[start : start + size] for start in range(len(words)) for size in range(1, longest + 1))
+    return list(dict.fromkeys(" ".join(span) for span in spans if span[0].casefold() not in FILLER))
+
+
+def numbers(text: str) -> set[float]:
+    return {float(number.replace(",", "")) for number in NUMBER.findall(text)}
+
+
+def relevance(request: str, texts: Sequence[str]) -> list[float]:
+    """Score each text by the request's words that it holds; a word counts for more the rarer it is."""
+    wanted = stems(request)
+    if not wanted:
+        return [0.0] * len(texts)
+    # A cheap test first, since most lines of a long file hold none of the words.
+    maybe = re.compile("|".join(map(re.escape, wanted)))
+    found = [stems(text) & wanted if maybe.search(text.casefold()) else set() for text in texts]
+    counts = Counter(word for words in found for word in words)
+    return [sum(math.log(1 + len(texts) / counts[word]) for word in words) for words in found]
+
+
+def clip(text: str, length: int) -> str:
+    return text if len(text) <= length else text[: length - 1] + "…"
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number} {noun}" + ("" if number == 1 else "s")

@@ -1,0 +1,1 @@
+"""llama.cpp in-process: batching, the KV cache, grammars and model files."""

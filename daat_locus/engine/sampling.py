@@ -1,0 +1,83 @@
+"""Picks the next token, within a grammar if there is one."""
+
+import json
+from typing import Any
+
+import numpy as np
+from llguidance import LLMatcher, LLTokenizer
+from numpy.typing import NDArray
+
+from daat_locus.core.errors import Invalid
+from daat_locus.core.model import Schema
+
+TOP_K = 40
+# One fixed spelling of whitespace lets the grammar force it, so it costs no decode step.
+JSON_LAYOUT: Any = {"whitespace_flexible": False, "item_separator": ", ", "key_separator": ": ", "coerce_one_of": True}
+
+
+def schema_grammar(schema: Schema) -> str:
+    try:
+        return LLMatcher.grammar_from_json_schema(json.dumps(schema), overrides=JSON_LAYOUT)
+    except ValueError as error:
+        raise Invalid(f"The schema does not compile: {error}") from error
+
+
+class Grammar:
+    def __init__(self, tokenizer: LLTokenizer, grammar: str) -> None:
+        self._tokenizer = tokenizer
+        self._matcher = LLMatcher(tokenizer, grammar, log_level=0)
+        self._check()
+
+    @property
+    def complete(self) -> bool:
+        return self._matcher.is_stopped()
+
+    def allowed(self) -> NDArray[np.intp]:
+        bits = np.unpackbits(np.frombuffer(self._matcher.compute_bitmask(), np.uint8), bitorder="little")
+        self._check()
+        return np.flatnonzero(bits[: self._tokenizer.vocab_size].view(np.bool_))
+
+    def accept(self, token: int) -> None:
+        self._matcher.consume_token(token)
+        self._check()
+
+    def take_forced(self) -> list[int]:
+        forced = self._matcher.compute_ff_tokens()
+        self._matcher.consume_tokens(forced)
+        return forced
+
+    def likely_next(self) -> list[int]:
+        """Bytes that are certain but were not forced, since a longer token might also spell them."""
+        return self.valid_prefix(self._tokenizer.tokenize_bytes(self._matcher.compute_ff_bytes()))
+
+    def valid_prefix(self, tokens: list[int]) -> list[int]:
+        return tokens[: self._matcher.validate_tokens(tokens)] if tokens else []
+
+    def _check(self) -> None:
+        if self._matcher.is_error():
+            raise Invalid(f"The schema cannot be enforced: {self._matcher.get_error().partition(chr(10))[0]}")
+
+
+class Sampler:
+    def __init__(self, temperature: float, top_p: float, seed: int | None) -> None:
+        self._temperature = temperature
+        self._top_p = top_p
+        self._random = np.random.default_rng(None if seed is None else seed % 2**64)
+
+    def pick(self, logits: NDArray[np.float32], allowed: NDArray[np.intp] | None) -> tuple[int, float]:
+        """Return a token and, under a grammar, its probability among the allowed ones."""
+        if allowed is None:
+            return self._draw(logits), 1.0
+        scores = logits[allowed]
+        index = self._draw(scores)
+        weights = np.exp(scores - scores.max())
+        return int(allowed[index]), float(weights[index] / weights.sum())
+
+    def _draw(self, scores: NDArray[np.float32]) -> int:
+        if self._temperature < 1e-4:
+            return int(scores.argmax())
+        best = np.argpartition(-scores, TOP_K)[:TOP_K] if scores.size > TOP_K else np.arange(scores.size)
+        best = best[np.argsort(-scores[best])]
+        totals = np.exp((scores[best] - scores[best[0]]).astype(np.float64) / self._temperature).cumsum()
+        totals = totals[: np.searchsorted(totals, self._top_p * totals[-1]) + 1]
+        return int(best[np.searchsorted(totals, self._random.random() * totals[-1])])
