@@ -1,0 +1,1 @@
+"""Confinement: the path guard and sandboxed child processes."""

@@ -1,0 +1,111 @@
+"""Starts child processes with a scrubbed environment, a time limit and an output limit."""
+
+import asyncio
+import json
+import os
+import sys
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+
+from daat_locus.config.settings import SandboxSettings
+from daat_locus.core.errors import Unavailable
+from daat_locus.sandbox.backends import BACKENDS, Grant
+from daat_locus.sandbox.policy import Policy
+
+SUPERVISOR = Path(__file__).with_name("supervisor.py")
+KEPT_VARIABLES = ("PATH", "HOME", "USER", "LOGNAME", "LANG", "LANGUAGE", "LC_ALL", "LC_CTYPE", "TZ", "SSL_CERT_FILE")
+KEPT_OUTPUT = 1 << 20
+MAX_OUTPUT = 256 << 20
+INSTALL_BUBBLEWRAP = "Install bubblewrap, for example with `sudo apt install bubblewrap`."
+
+
+@dataclass(frozen=True)
+class Exit:
+    code: int
+    output: str
+    stopped: str = ""
+    """The limit that ended the process, if one did."""
+
+
+class Sandbox:
+    def __init__(self, settings: SandboxSettings, policy: Policy, timeout: float = 120) -> None:
+        self.enabled = settings.enabled
+        self.policy = policy if settings.enabled else Policy(())
+        self.backend: str | None = None
+        self.refusals: dict[str, str] = {}
+        self._settings = settings
+        self._timeout = timeout
+
+    async def select_backend(self) -> "Sandbox":
+        """Take the first backend under which a command really runs."""
+        if not self.enabled or self._settings.strong_filesystem == "off":
+            return self
+        for name, (platform, _) in BACKENDS.items():
+            if platform == sys.platform and self._settings.backend in (None, name):
+                self.backend = name
+                trial = await self.run(["true"], Path("/"))
+                if trial.code == 0:
+                    break
+                self.backend, self.refusals[name] = None, trial.output.strip()
+        return self
+
+    def gap(self, workspace: Path, writes: bool) -> str | None:
+        """A promise that the backend in force cannot keep for a command in this workspace."""
+        if not self.enabled or self._settings.strong_filesystem == "off":
+            return None
+        if self.backend is None:
+            return f"No sandbox backend works here, so this command would run unconfined. {INSTALL_BUBBLEWRAP}"
+        if self.backend == "landlock" and writes and (protected := self.policy.protected_in(workspace)):
+            return f"Landlock cannot stop this command from writing to {protected[0]}. {INSTALL_BUBBLEWRAP}"
+        return None
+
+    async def run(
+        self, command: list[str], workspace: Path, writes: bool = False, network: bool = False, keep: int = KEPT_OUTPUT
+    ) -> Exit:
+        if self.backend is None and self.enabled and self._settings.strong_filesystem == "required":
+            raise Unavailable('sandbox.strong_filesystem is "required", and no backend works.', INSTALL_BUBBLEWRAP)
+        with tempfile.TemporaryDirectory(prefix="daat-locus-", ignore_cleanup_errors=True) as scratch:
+            order = {"command": command}
+            if self.backend:
+                grant = Grant(self.policy, workspace, Path(scratch).resolve(), writes, network)
+                order = await asyncio.to_thread(BACKENDS[self.backend][1], command, grant)
+            process = await asyncio.create_subprocess_exec(
+                *(sys.executable, "-I", "-S", str(SUPERVISOR)),
+                cwd=workspace,
+                env=self._environment() | {"TMPDIR": scratch, "PYTHONDONTWRITEBYTECODE": "1"},
+                stdin=asyncio.subprocess.PIPE,
+                stdout=asyncio.subprocess.PIPE,
+                stderr=asyncio.subprocess.STDOUT,
+                start_new_session=True,
+            )
+            assert process.stdin and process.stdout
+            try:
+                process.stdin.write(json.dumps(order).encode() + b"\n")
+                output, stopped = await self._collect(process.stdout, keep)
+            finally:
+                process.stdin.close()
+                await process.stdout.read()
+                await process.wait()
+        return Exit(process.returncode or 0, output, stopped)
+
+    def _environment(self) -> dict[str, str]:
+        return {name: value for name, value in os.environ.items() if name in KEPT_VARIABLES or not self.enabled}
+
+    async def _collect(self, stream: asyncio.StreamReader, keep: int) -> tuple[str, str]:
+        """Keep the start and the end of long output, since errors come last."""
+        kept, total, stopped = bytearray(), 0, ""
+        try:
+            async with asyncio.timeout(self._timeout):
+                while not stopped and (data := await stream.read(1 << 16)):
+                    total += len(data)
+                    kept += data
+                    if len(kept) > keep:
+                        del kept[keep // 2 : -keep // 2]
+                    if total > MAX_OUTPUT:
+                        stopped = f"It was stopped after printing {MAX_OUTPUT >> 20} MB."
+        except TimeoutError:
+            stopped = f"It was stopped at the time limit of {self._timeout:g} seconds."
+        if total > keep:
+            kept[keep // 2 : keep // 2] = f"\n[{total - keep} bytes left out]\n".encode()
+        return kept.decode(errors="replace"), stopped

@@ -1,0 +1,182 @@
+"""Tools that change a file's text."""
+
+import re
+from collections.abc import Callable
+from typing import Literal
+
+from daat_locus.core.errors import Invalid
+from daat_locus.core.tool import Arguments, Content, Effect, ExistingFile, FileText, Key, TargetFile, ToolResult, tool
+from daat_locus.sandbox.workspace import Workspace
+from daat_locus.tools.text_files import split_lines, stage_edit, with_plain_line_ends
+
+DONE = ToolResult("Done.")
+
+
+def _ended(text: str) -> str:
+    return with_plain_line_ends(text).removesuffix("\n") + "\n" if text else ""
+
+
+async def _edit(workspace: Workspace, name: str, change: Callable[[str], str]) -> ToolResult:
+    workspace.file(name)
+    await stage_edit(workspace, name, change)
+    return DONE
+
+
+def _by_line(change: Callable[[list[str]], list[str]]) -> Callable[[str], str]:
+    def on_text(text: str) -> str:
+        lines = change(split_lines(text))
+        return "\n".join(lines) + ("\n" if lines and text.endswith("\n") else "")
+
+    return on_text
+
+
+def _occurrences(wanted: str, text: str, name: str) -> re.Pattern[str]:
+    """Match whole words where there are any, so that "30" leaves "300" alone."""
+    literal = re.escape(wanted)
+    whole = (r"(?<!\w)" if re.match(r"\w", wanted) else "") + literal + (r"(?!\w)" if re.search(r"\w$", wanted) else "")
+    for pattern in (re.compile(whole), re.compile(whole, re.IGNORECASE), re.compile(literal)):
+        if pattern.search(text):
+            return pattern
+    raise Invalid(f'{name} does not contain "{wanted}".')
+
+
+class WriteFile(Arguments):
+    path: TargetFile
+    text: Content
+
+
+@tool(Effect.WRITES_WORKSPACE)
+async def write_file(args: WriteFile, workspace: Workspace) -> ToolResult:
+    """Create a file, or replace all of its text."""
+    await stage_edit(workspace, args.path, lambda _: _ended(args.text))
+    return DONE
+
+
+class AppendFile(Arguments):
+    path: TargetFile
+    text: Content
+
+
+@tool(Effect.WRITES_WORKSPACE)
+async def append_file(args: AppendFile, workspace: Workspace) -> ToolResult:
+    """Add text to the end of a file."""
+    await stage_edit(workspace, args.path, lambda text: _ended(text) + _ended(args.text.lstrip("\n")))
+    return DONE
+
+
+class PrependFile(Arguments):
+    path: ExistingFile
+    text: Content
+
+
+@tool(Effect.WRITES_WORKSPACE)
+async def prepend_file(args: PrependFile, workspace: Workspace) -> ToolResult:
+    """Add text to the top of a file."""
+    return await _edit(workspace, args.path, lambda text: _ended(args.text) + text)
+
+
+class ReplaceText(Arguments):
+    path: ExistingFile
+    old: FileText
+    new: Content
+
+
+@tool(Effect.WRITES_WORKSPACE)
+async def replace_text(args: ReplaceText, workspace: Workspace) -> ToolResult:
+    """Replace every occurrence of some text in a file."""
+    old, new = with_plain_line_ends(args.old), with_plain_line_ends(args.new)
+    return await _edit(workspace, args.path, lambda text: _occurrences(old, text, args.path).sub(lambda _: new, text))
+
+
+class SetValue(Arguments):
+    path: ExistingFile
+    key: Key
+    value: Content
+
+
+@tool(Effect.WRITES_WORKSPACE)
+async def set_value(args: SetValue, workspace: Workspace) -> ToolResult:
+    """Change one `key = value` or `key: value` setting."""
+    is_json = args.path.lower().endswith(".json")
+    bare = r"[^\s,}\]{\[]+" if is_json else r"[^\n]*?(?=[ \t]+[#;]|[,;]?[ \t]*$)"
+    start = r"(?<![\w.-])" if is_json else r"^[ \t]*(?:[-*] |export |const |let |var )?"
+    setting = re.compile(
+        rf"""({start}["']?{re.escape(args.key)}["']?[ \t]*[=:][ \t]*)("(?:[^"\\\n]|\\.)*"|'[^'\n]*'|{bare})""", re.M | re.I
+    )
+
+    def with_value(match: re.Match[str]) -> str:
+        quote, value = match[2][:1], args.value.strip("\"'")
+        return match[1] + (quote + value.replace(quote, "\\" + quote) + quote if quote in ('"', "'") else args.value)
+
+    def change(text: str) -> str:
+        changed, count = setting.subn(with_value, text)
+        if count != 1:
+            raise Invalid(f"{args.path} sets {args.key} {count} times, not once.", "Replace the exact line instead.")
+        return changed
+
+    return await _edit(workspace, args.path, change)
+
+
+class DeleteLines(Arguments):
+    path: ExistingFile
+    containing: FileText
+
+
+@tool(Effect.WRITES_WORKSPACE)
+async def delete_lines(args: DeleteLines, workspace: Workspace) -> ToolResult:
+    """Remove the lines that contain some text."""
+
+    def change(lines: list[str]) -> list[str]:
+        pattern = _occurrences(args.containing, "\n".join(lines), args.path)
+        return [line for line in lines if not pattern.search(line)]
+
+    return await _edit(workspace, args.path, _by_line(change))
+
+
+def _natural_order(line: str) -> tuple[float, list[str | int]]:
+    number = float(line) if re.fullmatch(r"\s*-?\d+(\.\d+)?\s*", line) else float("inf")
+    return number, [int(part) if index % 2 else part for index, part in enumerate(re.split(r"(\d+)", line.casefold()))]
+
+
+LINE_CHANGES: dict[str, Callable[[list[str]], list[str]]] = {
+    "sort": lambda lines: sorted(lines, key=_natural_order),
+    "sort descending": lambda lines: sorted(lines, key=_natural_order, reverse=True),
+    "reverse": lambda lines: lines[::-1],
+    "remove duplicates": lambda lines: list(dict.fromkeys(lines)),
+    "remove blank lines": lambda lines: [line for line in lines if line.strip()],
+    "remove first line": lambda lines: lines[1:],
+    "remove last line": lambda lines: lines[:-1],
+    "uppercase": lambda lines: [line.upper() for line in lines],
+    "lowercase": lambda lines: [line.lower() for line in lines],
+}
+
+
+class ChangeLines(Arguments):
+    path: ExistingFile
+    how: Literal[*LINE_CHANGES]  # type: ignore[valid-type]
+
+
+@tool(Effect.WRITES_WORKSPACE)
+async def change_lines(args: ChangeLines, workspace: Workspace) -> ToolResult:
+    """Sort, reverse or tidy a file's lines."""
+    has_header = args.path.lower().endswith((".csv", ".tsv")) and args.how.startswith(("sort", "reverse"))
+    kept = int(has_header)
+    return await _edit(workspace, args.path, _by_line(lambda lines: lines[:kept] + LINE_CHANGES[args.how](lines[kept:])))
+
+
+class WriteNumbers(Arguments):
+    path: TargetFile
+    first: int
+    last: int
+    step: int
+
+
+@tool(Effect.WRITES_WORKSPACE)
+async def write_numbers(args: WriteNumbers, workspace: Workspace) -> ToolResult:
+    """Write a range of numbers to a file, each on its own line."""
+    direction = 1 if args.last >= args.first else -1
+    numbers = range(args.first, args.last + direction, direction * (abs(args.step) or 1))
+    if numbers[1_000_000:]:
+        raise Invalid("That is more than a million numbers.")
+    await stage_edit(workspace, args.path, lambda _: "".join(f"{number}\n" for number in numbers))
+    return DONE

@@ -1,0 +1,150 @@
+"""Grounds a request in the workspace: which files it names or resembles, and what is in them."""
+
+import asyncio
+import mimetypes
+import os
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+from itertools import islice
+from posixpath import basename, dirname, splitext
+
+from daat_locus.core.errors import Problem
+from daat_locus.core.plan import Column, FileView, Survey
+from daat_locus.core.words import FILLER, clip, relevance, stem, stems, terms
+from daat_locus.sandbox.workspace import Workspace
+from daat_locus.tools.child import in_child
+from daat_locus.tools.text_files import decode, split_lines, with_plain_line_ends
+
+FILE_NAME = re.compile(r"[\w~./-]*[\w-]\.[A-Za-z][A-Za-z0-9]{0,6}|\.[a-z]{3,}(?:rc|ignore)|\.env")
+TABLES = (".csv", ".tsv", ".json", ".jsonl", ".ndjson", ".xlsx", ".xls", ".ods")
+# Limits that keep a survey quick in a huge workspace. Tools themselves see everything.
+SURVEYED_FILES = 100_000
+SEARCHED_FILES = 1000
+SEARCHED_BYTES = 8 << 20
+FOCUS = 3
+OTHERS = 60
+SHOWN_LINES = 4
+
+
+async def survey(workspace: Workspace, request: str, recent: Sequence[str] = ()) -> Survey:
+    """`recent` are the paths of the turn before, which a follow-up may mean without naming them."""
+    found = await asyncio.to_thread(_survey, workspace, request[:4000], recent)
+    for view in found.focus:
+        if view.path.lower().endswith(TABLES):
+            with suppress(Problem):
+                table = await in_child(workspace, "table", str(workspace.file(view.path)), None)
+                view.columns = [_column(Column(**column), request) for column in table["columns"][:60]]
+    return found
+
+
+def _column(column: Column, request: str) -> Column:
+    """Keep the values that the request mentions, spelled as the table spells them, or else the first."""
+    wanted = stems(request)
+    mentioned = [value for value in column.examples if not column.numeric and stems(value) and stems(value) <= wanted]
+    column.examples = [clip(value, 40) for value in mentioned[:3] or column.examples[:1]]
+    return column
+
+
+def _survey(workspace: Workspace, request: str, recent: Sequence[str]) -> Survey:
+    files = sorted(islice(workspace.walk(workspace.root), SURVEYED_FILES), key=lambda name: name.count("/"))
+    words = list(dict.fromkeys(term.removeprefix("./") for term in terms(request)))
+    named, missing = _named_files(workspace, request, words, files)
+    loose = [word for word in words if word not in missing and word not in named and word.casefold() not in FILLER]
+    folders = _named_folders(workspace, loose, files)
+    patterns = _patterns(loose, folders, files)
+    focus = named or _resembling(workspace, " ".join(loose), files, [name for name in recent if name in files])
+    return Survey(
+        named=named,
+        missing=missing,
+        folders=folders,
+        patterns=patterns,
+        focus=[_view(workspace, name, request) for name in focus[: max(FOCUS, min(len(named), 8))]],
+        others=[name for name in files[: OTHERS + len(focus)] if name not in focus][:OTHERS],
+        file_count=len(files),
+    )
+
+
+def _named_files(workspace: Workspace, request: str, words: list[str], files: list[str]) -> tuple[list[str], list[str]]:
+    folded = request.casefold()
+    named = [name for name in files if " " in name and basename(name).casefold() in folded]
+    missing = []
+    for word in words:
+        if any(word in name.split(" ") for name in map(basename, named)):
+            continue
+        with suppress(Problem, OSError):
+            if workspace.readable(word).is_file():
+                named.append(word)
+                continue
+        if FILE_NAME.fullmatch(word):
+            ending = "/" + word.casefold()
+            matches = [name for name in files if f"/{name}".casefold().endswith(ending)]
+            named += matches[:FOCUS]
+            if not matches and (mimetypes.guess_type(word)[0] or len(splitext(word)[0]) > 1):
+                missing.append(word)
+    return list(dict.fromkeys(named)), missing
+
+
+def _named_folders(workspace: Workspace, words: list[str], files: list[str]) -> list[str]:
+    wanted = {word.rstrip("/").casefold() for word in words}
+    folders = {dirname(name) for name in files}
+    found = {folder for folder in folders if folder and basename(folder).casefold() in wanted}
+    found |= {word.rstrip("/") for word in words if word.strip("/.~") and os.path.isdir(workspace.root / word)}
+    return sorted(found)[:FOCUS]
+
+
+def _patterns(words: list[str], folders: list[str], files: list[str]) -> list[str]:
+    typed = [word for word in words if "*" in word and len(word) > 1]
+    wanted = {stem(word.strip("*.")) for word in words}
+    names = {basename(name).casefold() for name in files}
+    globs = [f"*{word}" for word in words if re.fullmatch(r"\.\w+", word)]
+    for suffix in sorted({splitext(name)[1] for name in names} - {""}):
+        kinds = re.split(r"[/.+-]", mimetypes.guess_type("x" + suffix)[0] or "")
+        # Nearly everything is "text/...", so only plain text answers to that word.
+        if wanted & {stem(kind) for kind in [suffix[1:], *kinds] if kind != "text" or "plain" in kinds}:
+            globs.append(f"*{suffix}")
+    for word in words[:40]:
+        part = word.casefold() if word.isdigit() or not word.isalpha() else stem(word)
+        if len(part) > 2 and "*" not in part and word not in folders:
+            matches = [name for name in names if part in splitext(name)[0]]
+            if len(matches) > 1:
+                globs.append(f"{part}*" if all(name.startswith(part) for name in matches) else f"*{part}*")
+    within = [f"{folder}/{glob}" for folder in folders for glob in globs if _has_match(folder, glob, files)]
+    return list(dict.fromkeys([*typed, *within, *globs]))[:12]
+
+
+def _has_match(folder: str, glob: str, files: list[str]) -> bool:
+    return any(name.startswith(f"{folder}/") and glob.strip("*") in basename(name).casefold() for name in files)
+
+
+def _resembling(workspace: Workspace, request: str, files: list[str], recent: list[str]) -> list[str]:
+    by_name = relevance(request, [splitext(basename(name))[0] for name in files])
+    likely = sorted(range(len(files)), key=lambda index: -by_name[index])[:SEARCHED_FILES]
+    texts, room = [], SEARCHED_BYTES
+    for index in likely:
+        text = ""
+        with suppress(Problem, OSError):
+            if (size := (workspace.root / files[index]).stat().st_size) <= room:
+                room -= size
+                text = decode(workspace.root / files[index])
+        texts.append(text)
+    scores = {files[i]: 2 * by_name[i] + score for i, score in zip(likely, relevance(request, texts), strict=True)}
+    best = max(scores.values(), default=0)
+    ranked = sorted((name for name in scores if scores[name] > best * 0.7), key=lambda name: -scores[name])
+    if recent and not any(by_name):
+        return [*recent, *(name for name in ranked if name not in recent)]
+    return ranked or recent or (files if len(files) == 1 else [])
+
+
+def _view(workspace: Workspace, name: str, request: str) -> FileView:
+    view = FileView(path=name, size=0)
+    with suppress(Problem, OSError):
+        path = workspace.file(name)
+        view.size = path.stat().st_size
+        if view.size <= SEARCHED_BYTES:
+            lines = [line for line in split_lines(with_plain_line_ends(decode(path))) if line.strip()]
+            scores = relevance(" ".join(stems(request) - stems(name)), lines)
+            best = sorted(range(len(lines)), key=lambda index: -scores[index])[:SHOWN_LINES]
+            chosen = [index for index in best if scores[index]] or best[:2]
+            view.lines = [clip(lines[index], 160) for index in sorted(chosen)]
+    return view

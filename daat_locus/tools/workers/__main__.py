@@ -1,0 +1,16 @@
+"""Calls one worker's `run` with JSON arguments, and prints its result or its error as one line of JSON."""
+
+import importlib
+import json
+import resource
+import sys
+
+MEMORY_LIMIT = 4 << 30
+
+if sys.platform == "linux":
+    resource.setrlimit(resource.RLIMIT_DATA, (MEMORY_LIMIT, MEMORY_LIMIT))
+try:
+    reply = {"result": importlib.import_module(f"daat_locus.tools.workers.{sys.argv[1]}").run(*json.loads(sys.argv[2]))}
+except Exception as error:
+    reply = {"error": str(error) or type(error).__name__}
+print("\n" + json.dumps(reply, default=str))
