@@ -1,5 +1,6 @@
 """Where the daemon keeps its own files. Imports nothing heavy, so that the CLI starts quickly."""
 
+import fcntl
 import os
 import tempfile
 from pathlib import Path
@@ -18,6 +19,8 @@ class Home:
         self.skills = self.root / "skills"
         self.skill_overrides = self.root / "config" / "openskills.toml"
         self.log = self.root / "daemon.log"
+        self.candidate_log = self.root / "planner_candidates.jsonl"
+        self.chat_history = self.root / "chat_history"
         self.lock = self.root / "daemon.lock"
         self.address = self.root / "daemon.json"
         self.models = self.cache / "models"
@@ -27,6 +30,17 @@ class Home:
         for folder in (self.root, self.cache):
             folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         return self
+
+    def is_in_use(self) -> bool:
+        """Whether a daemon holds this home. The kernel frees its lock however it dies."""
+        if not self.lock.exists():
+            return False
+        with self.lock.open() as file:
+            try:
+                fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+            except BlockingIOError:
+                return True
+        return False
 
 
 def _folder(variable: str, default: str | Path) -> Path:

@@ -63,7 +63,9 @@ class ModelSettings(Table):
     stream_idle_timeout_secs: float = setting(900, "The longest silence in a remote stream.", gt=0)
     context_window_tokens: int | None = setting(None, "Unset: 128,000 if remote, else `engine.context_cap`.", ge=512)
     effective_context_window_percent: int = setting(95, "The share of the window that is used.", ge=1, le=100)
-    auto_compact_token_limit: int | None = setting(None, "Compact at this prompt size; at most 90% of the window.", ge=1)
+    auto_compact_token_limit: int | None = setting(
+        None, "Compact at this prompt size; at most 90% of the window.", ge=1
+    )
     max_completion_tokens: int = setting(4000, "The longest output of one call.", ge=1)
     tool_output_max_tokens: int = setting(2000, "Tool output is cut to this, or to a quarter of the window.", ge=16)
     rpm: int = setting(0, "Remote requests per minute; 0 is unlimited.", ge=0)
@@ -185,7 +187,9 @@ class Settings(Table):
         if self.main_model == "local":
             self.models.setdefault("local", ModelSettings(model_id=AUTOMATIC))
         references = {name: getattr(self, name) for name in ("main_model", "efficient_model", "escalation_model")}
-        references |= {f"{name}.model": getattr(self, name).model for name in ("intent", "planner", "executor", "judge")}
+        references |= {
+            f"{name}.model": getattr(self, name).model for name in ("intent", "planner", "executor", "judge")
+        }
         for name, key in references.items():
             if key is not None and key not in self.models:
                 raise ValueError(f"{name} is {key!r}, but there is no [models.{key}] table")

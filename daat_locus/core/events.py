@@ -1,5 +1,6 @@
 """The events of a conversation's log. Everything else is a view of them."""
 
+import hashlib
 from datetime import UTC, datetime
 from typing import Annotated, Any, Literal
 
@@ -19,6 +20,10 @@ class FileState(BaseModel):
     content: str = ""
     """A file's SHA-256, or a link's target."""
     mode: int = 0
+
+    @property
+    def is_empty_file(self) -> bool:
+        return self.content == hashlib.sha256().hexdigest()
 
 
 class Change(BaseModel):
@@ -103,7 +108,9 @@ class ToolStarted(BaseEvent):
 class ToolFinished(BaseEvent):
     type: Literal["tool_finished"] = "tool_finished"
     index: int
-    outcome: Literal["ok", "error", "not_found", "unknown"]
+    outcome: Literal["ok", "error", "failed", "not_found", "blocked", "unknown"]
+    """An error is in the call itself. The next three are facts about the world: a program failed, a file is
+    missing, or the call is not allowed. Unknown follows a crash."""
     output: str
     summary: str = ""
     changes: list[Change] = []

@@ -21,6 +21,8 @@ class Message:
 class Request:
     messages: Sequence[Message]
     schema: Schema | None = None
+    grammar: str | None = None
+    """In Lark. Only for a local model."""
     max_tokens: int | None = None
     """Zero reads the messages into the cache and generates nothing."""
     temperature: float | None = None
@@ -45,6 +47,9 @@ class Usage(BaseModel):
 
     def __add__(self, other: "Usage") -> "Usage":
         return Usage(**{name: value + getattr(other, name) for name, value in self})
+
+    def __sub__(self, other: "Usage") -> "Usage":
+        return Usage(**{name: value - getattr(other, name) for name, value in self})
 
 
 @dataclass(frozen=True)
@@ -80,6 +85,8 @@ class Profile:
     compact_at_tokens: int
     small: bool
     """A small model gets an intent step, worked examples and narrowed arguments."""
+    local: bool
+    """A local model takes a Lark grammar, and tells its confidence."""
 
 
 class Model(Protocol):

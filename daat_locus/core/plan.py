@@ -1,5 +1,6 @@
 """Plans, and the survey of a workspace that grounds them."""
 
+from pathlib import PurePosixPath
 from typing import Any
 
 from pydantic import BaseModel
@@ -54,5 +55,13 @@ class Survey(BaseModel):
     """Globs that the request's words suggest and that match something."""
     focus: list[FileView] = []
     """The files that the request is most likely about."""
+    resembles: bool = False
+    """The focus matches the request's words or follows from the last turn, and is no mere default."""
     others: list[str] = []
     file_count: int = 0
+
+    def covers(self, path: str) -> bool:
+        """Whether the request speaks of this path."""
+        known = [*self.named, *self.missing, *self.folders, *(view.path for view in self.focus if self.resembles)]
+        is_known = any(f"/{path}/".endswith(f"/{name}/") or path.startswith(f"{name}/") for name in known)
+        return is_known or any(PurePosixPath(path.casefold()).match(glob.casefold()) for glob in self.patterns)

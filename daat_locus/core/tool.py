@@ -34,6 +34,7 @@ def _holds(kind: str, **bounds: Any) -> Any:
 ExistingFile = Annotated[str, _holds("file", min_length=1)]
 TableFile = Annotated[str, _holds("table", min_length=1)]
 TargetFile = Annotated[str, _holds("target", min_length=1)]
+NewFile = Annotated[str, _holds("new", min_length=1)]
 Files = Annotated[str, _holds("files", min_length=1)]
 """A file, a folder or a glob pattern."""
 Scope = Annotated[str, _holds("scope", min_length=1)]

@@ -28,7 +28,7 @@ class Call:
 
     @property
     def failed(self) -> bool:
-        return self.finished is not None and self.finished.outcome in ("error", "not_found")
+        return self.finished is not None and self.finished.outcome not in ("ok", "unknown")
 
 
 @dataclass
@@ -42,6 +42,8 @@ class Attempt:
     answer: e.AnswerDrafted | None = None
     judged: e.Judged | None = None
     rolled_back: e.RolledBack | None = None
+    repeats: bool = False
+    """It made the same calls as the attempt before, with the same results."""
 
     @property
     def plans_more(self) -> bool:
@@ -56,6 +58,8 @@ class Attempt:
         """Why this attempt cannot stand. A plan that asks to plan more takes a failed step as news."""
         if not self.plan.steps:
             return "The model did not produce a whole plan."
+        if self.repeats:
+            return "The same calls gave the same results again."
         for call in self.calls:
             if call.denied and call.decision:
                 return f"The user refused {call.step.tool}. {call.decision.feedback}".strip()
@@ -83,7 +87,16 @@ class Turn:
     @property
     def changes(self) -> list[e.Change]:
         """What this turn changed and has not rolled back, oldest first."""
-        return [change for attempt in self.attempts if not attempt.rolled_back for change in attempt.changes]
+        return [
+            change
+            for attempt in self.attempts
+            for change in attempt.changes
+            if not attempt.rolled_back or change.path in attempt.rolled_back.kept
+        ]
+
+    @property
+    def has_results(self) -> bool:
+        return any(attempt.results for attempt in self.attempts)
 
     @property
     def pending_approval(self) -> e.ApprovalRequested | None:
@@ -110,6 +123,10 @@ class Turn:
                 self.undone = event
             case _ if self.attempts:
                 _apply_to_attempt(self.attempts[-1], event)
+        if isinstance(event, e.ToolFinished) and len(self.attempts) > 1 and self.attempts[-2].plans_more:
+            before, now = ([(step, result.output) for step, result in a.results] for a in self.attempts[-2:])
+            latest = self.attempts[-1]
+            latest.repeats = before == now and len(now) == len(latest.calls) and not latest.changes
 
 
 def _apply_to_attempt(attempt: Attempt, event: e.Event) -> None:

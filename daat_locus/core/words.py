@@ -8,6 +8,7 @@ from collections.abc import Sequence
 WORD = re.compile(r"[\u3400-\u9fff]|[^\W_\u3400-\u9fff]+")
 QUOTED = re.compile(r"""(?<!\w)(?:'((?:[^'\n]|'(?=\w))+)'|"([^"\n]+)"|`([^`\n]+)`|“([^”\n]+)”|‘([^’\n]+)’)(?!\w)""")
 NUMBER = re.compile(r"\d{1,3}(?:,\d{3})+(?!\d)(?:\.\d+)?|\d+(?:\.\d+)?")
+COMMAND = re.compile(r"\s*/([A-Za-z_-]*)(?:\s+(.*))?", re.DOTALL)  # a path such as /etc/hosts is not one
 FILLER = frozenset(
     "a about all an and any are as at be by can could did do does file files for from had has have how i if in "
     "into is it its me many much my of on one or our please s so tell that the their them then there these this to "
@@ -63,3 +64,8 @@ def clip(text: str, length: int) -> str:
 
 def counted(number: int, noun: str) -> str:
     return f"{number} {noun}" + ("" if number == 1 else "s")
+
+
+def fenced(text: str) -> str:
+    fence = "`" * max(3, 1 + max(map(len, re.findall("`+", text)), default=0))
+    return f"{fence}\n{text}\n{fence}"

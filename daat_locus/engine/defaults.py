@@ -23,4 +23,14 @@ def choose(hardware: Hardware) -> tuple[str, str]:
     gpu = f"{hardware.gpu_bytes / GB:.0f} GB of GPU memory" if hardware.gpu_bytes else "no GPU"
     machine = f"{hardware.cores} cores, {hardware.free_bytes / GB:.0f} GB of free memory and {gpu}"
     reason = f"Qwen3-{size} is the largest Qwen3 that should answer in seconds with {machine}."
-    return f"bartowski/Qwen_Qwen3-{size}-GGUF:Qwen_Qwen3-{size}-Q4_K_M.gguf", reason
+    return _spec(size), reason
+
+
+def at_most(preferred: str) -> list[str]:
+    """The models that can stand in for the preferred one, best first."""
+    specs = [*(_spec(size) for size, _, _ in TIERS), FALLBACK, _spec("0.6B")]
+    return list(dict.fromkeys([*specs[specs.index(preferred) :], FALLBACK]))
+
+
+def _spec(size: str) -> str:
+    return f"bartowski/Qwen_Qwen3-{size}-GGUF:Qwen_Qwen3-{size}-Q4_K_M.gguf"

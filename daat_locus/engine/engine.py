@@ -46,7 +46,9 @@ class Engine:
             self.bytes = file.st_size + int(cells * self.weights.kv_bytes_per_token(settings.kv_type))
             _check_fits(path, self.bytes, budget)
             self.format = ChatFormat(self.weights, settings.template)
-            self._text_grammar = llguidance.grammar_from("gbnf", settings.grammar.read_text()) if settings.grammar else None
+            self._text_grammar = (
+                llguidance.grammar_from("gbnf", settings.grammar.read_text()) if settings.grammar else None
+            )
             self.context = Context(self.weights, cells, settings)
         except BaseException:
             self.weights.close()
@@ -87,6 +89,11 @@ class Engine:
         finally:
             generation.cancelled = True
 
+    def count_tokens(self, text: str) -> int:
+        if self._closed:
+            raise Unavailable("The model was unloaded.", "Send the request again.")
+        return len(self.weights.tokenize(text))
+
     async def forget(self, owner: str) -> None:
         loop, done = asyncio.get_running_loop(), asyncio.Event()
 
@@ -117,7 +124,7 @@ class Engine:
             )
         thinking_tokens = min(thinking_tokens, room // 2) if thinks else 0
         max_tokens = min(room - thinking_tokens - 4, room if request.max_tokens is None else request.max_tokens)
-        source = self._text_grammar if request.schema is None else schema_grammar(request.schema)
+        source = request.grammar or self._text_grammar if request.schema is None else schema_grammar(request.schema)
         grammar = Grammar(self._tokenizer, source) if source and generates else None
         job = Job(request, prompt, max_tokens, thinking_tokens, request.temperature or 0, grammar, emit)
         return Generation(job, self.weights, self.format, self._settings.speculation and self.context.can_rewind)

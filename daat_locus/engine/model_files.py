@@ -96,7 +96,9 @@ def _fetch(spec: str, revision: str, scratch: Path, progress: Progress) -> Path:
             files = [download(name) for name in names]
     except (OSError, httpx2.HTTPError) as error:
         reason = str(error).strip().partition("\n")[0].removesuffix(": None.") or type(error).__name__
-        raise HubRefused(f"Could not download {repo} ({reason}).", "Check the name, the network and HF_TOKEN.") from error
+        raise HubRefused(
+            f"Could not download {repo} ({reason}).", "Check the name, the network and HF_TOKEN."
+        ) from error
     if is_gguf:
         return files[0]
     progress(f"Converting and quantizing {repo}, which takes about a minute", None)
@@ -107,7 +109,9 @@ def _fetch(spec: str, revision: str, scratch: Path, progress: Progress) -> Path:
 def _choose_files(repo: str, wanted: str, names: list[str]) -> list[str]:
     ggufs = [name for name in names if name.endswith(".gguf") and not SPLIT_GGUF.search(name)]
     if wanted or ggufs:
-        matches = [name for name in ggufs if (name == wanted if wanted else "q4_k_m" in name.lower() or len(ggufs) == 1)]
+        matches = [
+            name for name in ggufs if (name == wanted if wanted else "q4_k_m" in name.lower() or len(ggufs) == 1)
+        ]
         if not matches:
             offered = ", ".join(ggufs[:12]) or "none"
             raise NotFound(f"{repo} has no single file {wanted or 'at Q4_K_M'}.", f"Its GGUF files: {offered}.")

@@ -1,6 +1,7 @@
 """Which paths a tool may read and write. The path guard and every backend follow this one policy."""
 
 import os
+import re
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -14,6 +15,10 @@ CREDENTIALS = (
 # Other programs run what is in these, outside the sandbox.
 PROTECTED = (".git/hooks", ".git/config", ".agents/skills")
 NESTED_SEARCH_DEPTH = 3
+PLAIN_GIT_CONFIG = re.compile(
+    r"""(\s*(\[(core|user|remote "[\w-]+"|branch "[\w./-]+")\]|(repositoryformatversion|filemode|bare|logallrefupdates"""
+    r"""|ignorecase|precomposeunicode|name|email|url|fetch|remote|merge) = (?!ext::)[^\n\\]*)\n)*"""
+)
 
 
 @dataclass(frozen=True)
@@ -36,6 +41,12 @@ class Policy:
         text = f"{path.as_posix().casefold()}/"
         by_name = any(f"/{name}/" in text for name in PROTECTED) or text.endswith("/.git/")
         return by_name or _under(path, self.hidden + self.skill_folders)
+
+    def forbids_creating(self, path: Path) -> bool:
+        """As `protects`, but for the harmless files that `git init` writes."""
+        if path.parent.name == ".git" and path.name == "config" and not path.is_symlink():
+            return not PLAIN_GIT_CONFIG.fullmatch(path.read_text(errors="replace"))
+        return self.protects(path) and path.suffix != ".sample"
 
     def protected_in(self, workspace: Path) -> list[Path]:
         """The protected paths that exist now, in the workspace or in projects near its top."""

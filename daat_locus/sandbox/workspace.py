@@ -136,6 +136,10 @@ class Workspace:
         assert Effect.WRITES_WORKSPACE in self._effects, "a tool must declare that it writes"
         self.edits.append(edit)
 
+    def apply_edits(self) -> None:
+        for edit in self.edits:
+            edit.apply()
+
     async def run(self, command: list[str], keep: int = KEPT_OUTPUT) -> Exit:
         writes = {Effect.RUNS_CODE, Effect.WRITES_WORKSPACE} <= self._effects
         return await self._sandbox.run(command, self.root, writes, Effect.NETWORK in self._effects, keep)

@@ -9,10 +9,9 @@ from zoneinfo import ZoneInfo
 
 from daat_locus.core.errors import Invalid
 from daat_locus.core.tool import Arguments, Day, Effect, Expression, Sql, TableFile, ToolResult, tool
-from daat_locus.core.words import counted
+from daat_locus.core.words import counted, fenced
 from daat_locus.sandbox.workspace import Workspace
 from daat_locus.tools.child import in_child
-from daat_locus.tools.reading import fenced
 
 
 class Calculate(Arguments):
@@ -52,7 +51,9 @@ async def days_between(args: DaysBetween, workspace: Workspace) -> ToolResult:
     start, end = sorted((_day(args.start, workspace), _day(args.end, workspace)))
     days = (end - start).days
     weeks = counted(days // 7, "week") + (f" and {counted(days % 7, 'day')}" if days % 7 else "")
-    return ToolResult(str(days), f"From {start} to {end} is {counted(days, 'day')}" + (f" ({weeks})." if days > 6 else "."))
+    return ToolResult(
+        str(days), f"From {start} to {end} is {counted(days, 'day')}" + (f" ({weeks})." if days > 6 else ".")
+    )
 
 
 class AddToDate(Arguments):
@@ -69,7 +70,9 @@ async def add_to_date(args: AddToDate, workspace: Workspace) -> ToolResult:
         if args.unit in ("days", "weeks"):
             day = start + timedelta(**{args.unit: args.amount})
         else:
-            year, month = divmod(start.year * 12 + start.month - 1 + args.amount * (12 if args.unit == "years" else 1), 12)
+            year, month = divmod(
+                start.year * 12 + start.month - 1 + args.amount * (12 if args.unit == "years" else 1), 12
+            )
             day = date(year, month + 1, min(start.day, calendar.monthrange(year, month + 1)[1]))
     except (OverflowError, ValueError):
         raise Invalid("That date is outside the calendar.") from None
@@ -85,7 +88,9 @@ class Weekday(Arguments):
 async def weekday(args: Weekday, workspace: Workspace) -> ToolResult:
     """Name a date's day of the week. For "today", also give the date and time."""
     text = _spelled(_day(args.date, workspace))
-    return ToolResult(text, f"It is {_now(workspace):%H:%M %Z} on {text}." if args.date == "today" else f"That is {text}.")
+    return ToolResult(
+        text, f"It is {_now(workspace):%H:%M %Z} on {text}." if args.date == "today" else f"That is {text}."
+    )
 
 
 class QueryTable(Arguments):
@@ -104,7 +109,7 @@ async def query_table(args: QueryTable, workspace: Workspace) -> ToolResult:
     rows = [[_cell(value) for value in row] for row in found["rows"]]
     source = f"From `{args.sql}` on {args.path}. {found['note']}".strip()
     if not any(map(any, rows)):
-        raise Invalid(f"No rows of {args.path} match `{args.sql}`.")
+        return ToolResult("(no rows)", f"No rows match.\n\n{source}")
     if len(rows) == 1 and len(rows[0]) == 1:
         return ToolResult(rows[0][0], f"**{rows[0][0]}**\n\n{source}")
     table = io.StringIO()

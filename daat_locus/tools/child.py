@@ -4,7 +4,7 @@ import json
 import sys
 from typing import Any
 
-from daat_locus.core.errors import Invalid
+from daat_locus.core.errors import Conflict, Invalid
 from daat_locus.sandbox.workspace import Workspace
 
 LARGEST_REPLY = 64 << 20
@@ -17,5 +17,5 @@ async def in_child(workspace: Workspace, worker: str, *arguments: object) -> Any
         raise Invalid(f"The {worker} worker did not finish. {result.stopped or result.output[-300:]}")
     reply = json.loads(result.output.splitlines()[-1])
     if "error" in reply:
-        raise Invalid(reply["error"])
+        raise (Invalid if reply["in_call"] else Conflict)(reply["error"])
     return reply["result"]

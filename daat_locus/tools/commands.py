@@ -7,8 +7,8 @@ import sys
 
 from daat_locus.core.errors import Invalid
 from daat_locus.core.tool import READ_ONLY, Arguments, Content, Effect, ExistingFile, ToolResult, tool
+from daat_locus.core.words import fenced
 from daat_locus.sandbox.workspace import Workspace
-from daat_locus.tools.reading import fenced
 
 # Only a guess at what needs no approval. The read-only sandbox profile is what makes it safe.
 READERS = frozenset(
@@ -40,7 +40,9 @@ async def _run(workspace: Workspace, command: list[str], label: str) -> ToolResu
     output = result.output.strip("\n")
     if result.code or result.stopped:
         cause = result.stopped or f"Its exit code was {result.code}."
-        return ToolResult(f"{label} failed. {cause}\n\n{fenced(output)}" if output else f"{label} failed. {cause}", ok=False)
+        return ToolResult(
+            f"{label} failed. {cause}\n\n{fenced(output)}" if output else f"{label} failed. {cause}", ok=False
+        )
     if not output:
         return ToolResult("(no output)", f"{label} ran and printed nothing.")
     return ToolResult(output, f"{label} printed:\n\n{fenced(output)}")

@@ -5,7 +5,18 @@ from collections.abc import Callable
 from typing import Literal
 
 from daat_locus.core.errors import Invalid
-from daat_locus.core.tool import Arguments, Content, Effect, ExistingFile, FileText, Key, TargetFile, ToolResult, tool
+from daat_locus.core.tool import (
+    Arguments,
+    Content,
+    Effect,
+    ExistingFile,
+    FileText,
+    Key,
+    NewFile,
+    TargetFile,
+    ToolResult,
+    tool,
+)
 from daat_locus.sandbox.workspace import Workspace
 from daat_locus.tools.text_files import split_lines, stage_edit, with_plain_line_ends
 
@@ -19,6 +30,13 @@ def _ended(text: str) -> str:
 async def _edit(workspace: Workspace, name: str, change: Callable[[str], str]) -> ToolResult:
     workspace.file(name)
     await stage_edit(workspace, name, change)
+    return DONE
+
+
+async def _create(workspace: Workspace, name: str, text: str) -> ToolResult:
+    if (path := workspace.writable(name)).exists() and path.stat().st_size:
+        raise Invalid(f"{name} already exists.", "Append to it, edit it or overwrite it.")
+    await stage_edit(workspace, name, lambda _: text)
     return DONE
 
 
@@ -41,15 +59,25 @@ def _occurrences(wanted: str, text: str, name: str) -> re.Pattern[str]:
 
 
 class WriteFile(Arguments):
-    path: TargetFile
+    path: NewFile
     text: Content
 
 
 @tool(Effect.WRITES_WORKSPACE)
 async def write_file(args: WriteFile, workspace: Workspace) -> ToolResult:
-    """Create a file, or replace all of its text."""
-    await stage_edit(workspace, args.path, lambda _: _ended(args.text))
-    return DONE
+    """Create a new file."""
+    return await _create(workspace, args.path, _ended(args.text))
+
+
+class OverwriteFile(Arguments):
+    path: ExistingFile
+    text: Content
+
+
+@tool(Effect.WRITES_WORKSPACE)
+async def overwrite_file(args: OverwriteFile, workspace: Workspace) -> ToolResult:
+    """Erase all of an existing file's text, and write new text."""
+    return await _edit(workspace, args.path, lambda _: _ended(args.text))
 
 
 class AppendFile(Arguments):
@@ -101,7 +129,8 @@ async def set_value(args: SetValue, workspace: Workspace) -> ToolResult:
     bare = r"[^\s,}\]{\[]+" if is_json else r"[^\n]*?(?=[ \t]+[#;]|[,;]?[ \t]*$)"
     start = r"(?<![\w.-])" if is_json else r"^[ \t]*(?:[-*] |export |const |let |var )?"
     setting = re.compile(
-        rf"""({start}["']?{re.escape(args.key)}["']?[ \t]*[=:][ \t]*)("(?:[^"\\\n]|\\.)*"|'[^'\n]*'|{bare})""", re.M | re.I
+        rf"""({start}["']?{re.escape(args.key)}["']?[ \t]*[=:][ \t]*)("(?:[^"\\\n]|\\.)*"|'[^'\n]*'|{bare})""",
+        re.M | re.I,
     )
 
     def with_value(match: re.Match[str]) -> str:
@@ -161,11 +190,13 @@ async def change_lines(args: ChangeLines, workspace: Workspace) -> ToolResult:
     """Sort, reverse or tidy a file's lines."""
     has_header = args.path.lower().endswith((".csv", ".tsv")) and args.how.startswith(("sort", "reverse"))
     kept = int(has_header)
-    return await _edit(workspace, args.path, _by_line(lambda lines: lines[:kept] + LINE_CHANGES[args.how](lines[kept:])))
+    return await _edit(
+        workspace, args.path, _by_line(lambda lines: lines[:kept] + LINE_CHANGES[args.how](lines[kept:]))
+    )
 
 
 class WriteNumbers(Arguments):
-    path: TargetFile
+    path: NewFile
     first: int
     last: int
     step: int
@@ -178,5 +209,4 @@ async def write_numbers(args: WriteNumbers, workspace: Workspace) -> ToolResult:
     numbers = range(args.first, args.last + direction, direction * (abs(args.step) or 1))
     if numbers[1_000_000:]:
         raise Invalid("That is more than a million numbers.")
-    await stage_edit(workspace, args.path, lambda _: "".join(f"{number}\n" for number in numbers))
-    return DONE
+    return await _create(workspace, args.path, "".join(f"{number}\n" for number in numbers))

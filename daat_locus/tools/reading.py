@@ -6,9 +6,9 @@ from contextlib import suppress
 from datetime import datetime
 from typing import Literal
 
-from daat_locus.core.errors import Invalid
+from daat_locus.core.errors import Invalid, Problem
 from daat_locus.core.tool import Arguments, Effect, ExistingFile, Files, Phrase, Scope, TheRequest, ToolResult, tool
-from daat_locus.core.words import clip, counted, relevance, stems
+from daat_locus.core.words import clip, counted, fenced, relevance, stems
 from daat_locus.sandbox.workspace import Workspace
 from daat_locus.tools.text_files import DOCUMENTS, decode, read_text, split_lines, with_plain_line_ends
 
@@ -37,7 +37,9 @@ async def read_file(args: ReadFile, workspace: Workspace) -> ToolResult:
 def _passages(text: str, topic: str) -> str:
     lines = split_lines(text)
     if max(map(len, lines)) > PASSAGE_CHARACTERS:
-        lines = re.findall(rf"[^\n]{{1,{PASSAGE_CHARACTERS}}}(?:(?<=[.!?]) |$)|[^\n]{{1,{PASSAGE_CHARACTERS}}}", text, re.M)
+        lines = re.findall(
+            rf"[^\n]{{1,{PASSAGE_CHARACTERS}}}(?:(?<=[.!?]) |$)|[^\n]{{1,{PASSAGE_CHARACTERS}}}", text, re.M
+        )
     scores = relevance(topic, lines)
     top = max(scores)
     best = sorted((i for i, score in enumerate(scores) if score > top * 0.6), key=lambda i: -scores[i])[:PASSAGES]
@@ -62,11 +64,6 @@ async def read_lines(args: ReadLines, workspace: Workspace) -> ToolResult:
     text = "\n".join(lines[first - 1 : last])
     place = f"Line {first}" if first == last else f"Lines {first} to {last}"
     return ToolResult(text, f"{place} of {args.path}:\n\n{fenced(text)}")
-
-
-def fenced(text: str) -> str:
-    fence = "`" * max(3, 1 + max(map(len, re.findall("`+", text)), default=0))
-    return f"{fence}\n{text}\n{fence}"
 
 
 def _place(scope: str) -> str:
@@ -126,7 +123,7 @@ async def search_text(args: SearchText, workspace: Workspace) -> ToolResult:
     documents: dict[str, str] = {}
     for name in names:
         if name.lower().endswith(DOCUMENTS):
-            with suppress(Invalid):
+            with suppress(Problem):
                 documents[name] = await read_text(workspace, name)
     found, skipped = await asyncio.to_thread(_search, workspace, names, documents, pattern)
     if skipped == names and len(names) == 1:
@@ -153,7 +150,7 @@ def _search(
     for name in names:
         try:
             text = documents[name] if name in documents else decode(workspace.root / name)
-        except (Invalid, OSError):
+        except (Problem, OSError):
             skipped.append(name)
             continue
         if pattern.search(text):

@@ -54,7 +54,10 @@ def _survey(workspace: Workspace, request: str, recent: Sequence[str]) -> Survey
     folders = _named_folders(workspace, loose, files)
     patterns = _patterns(loose, folders, files)
     focus = named or _resembling(workspace, " ".join(loose), files, [name for name in recent if name in files])
+    resembles = bool(focus) and not named
+    focus = focus or (files if len(files) == 1 else [])
     return Survey(
+        resembles=resembles,
         named=named,
         missing=missing,
         folders=folders,
@@ -133,7 +136,7 @@ def _resembling(workspace: Workspace, request: str, files: list[str], recent: li
     ranked = sorted((name for name in scores if scores[name] > best * 0.7), key=lambda name: -scores[name])
     if recent and not any(by_name):
         return [*recent, *(name for name in ranked if name not in recent)]
-    return ranked or recent or (files if len(files) == 1 else [])
+    return ranked or recent
 
 
 def _view(workspace: Workspace, name: str, request: str) -> FileView:

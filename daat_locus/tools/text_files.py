@@ -1,16 +1,20 @@
 """Reading a file's text, and staging an edit that keeps its line ends and byte order mark."""
 
+import ast
 import asyncio
 import codecs
+import json
 import re
+import tomllib
 from collections.abc import Callable
 from pathlib import Path
 
-from daat_locus.core.errors import Invalid, TooLarge
+from daat_locus.core.errors import Conflict, Invalid, TooLarge
 from daat_locus.sandbox.workspace import Edit, Workspace
 from daat_locus.tools.child import in_child
 
 DOCUMENTS = (".pdf", ".docx")
+PARSERS: dict[str, Callable[[str], object]] = {".json": json.loads, ".toml": tomllib.loads, ".py": ast.parse}
 LARGEST_TEXT = 512 << 20
 
 
@@ -22,7 +26,7 @@ def decode(path: Path) -> str:
     except UnicodeDecodeError:
         text = "\0"
     if "\0" in text:
-        raise Invalid(f"{path.name} is not UTF-8 text.", "If it is a text file, save it as UTF-8.")
+        raise Conflict(f"{path.name} is not UTF-8 text.", "If it is a text file, save it as UTF-8.")
     return text
 
 
@@ -45,6 +49,8 @@ async def read_text(workspace: Workspace, name: str) -> str:
 async def stage_edit(workspace: Workspace, name: str, change: Callable[[str], str]) -> None:
     """`change` sees and returns text with plain line ends."""
     path = workspace.writable(name)
+    if path.suffix.lower() in (*DOCUMENTS, ".xlsx"):
+        raise Conflict(f"{name} is not a text format, so it cannot be written.", "Ask for a .txt, .md or .csv file.")
 
     def edited() -> bytes:
         if not path.exists():
@@ -52,11 +58,21 @@ async def stage_edit(workspace: Workspace, name: str, change: Callable[[str], st
         original = decode(workspace.file(name))
         before = with_plain_line_ends(original)
         after = change(before)
+        if (fault := _syntax_fault(path, after)) and not _syntax_fault(path, before):
+            raise Invalid(f"That edit would break the syntax of {name} ({fault}), so it was not made.")
         with path.open("rb") as file:
             mark = codecs.BOM_UTF8 if file.read(3) == codecs.BOM_UTF8 else b""
         return mark + (_with_line_ends_of(original, after) if "\r" in original else after).encode()
 
     workspace.stage(Edit("write", path, data=await asyncio.to_thread(edited)))
+
+
+def _syntax_fault(path: Path, text: str) -> str | None:
+    try:
+        PARSERS.get(path.suffix.lower(), str)(text)
+    except (ValueError, SyntaxError, RecursionError) as error:
+        return str(error)
+    return None
 
 
 def _with_line_ends_of(original: str, text: str) -> str:

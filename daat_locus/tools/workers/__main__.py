@@ -1,4 +1,7 @@
-"""Calls one worker's `run` with JSON arguments, and prints its result or its error as one line of JSON."""
+"""Calls one worker's `run` with JSON arguments, and prints its result or its error as one line of JSON.
+
+A SyntaxError blames the model-written text, so it is worth another try. Any other error is about the data.
+"""
 
 import importlib
 import json
@@ -12,5 +15,5 @@ if sys.platform == "linux":
 try:
     reply = {"result": importlib.import_module(f"daat_locus.tools.workers.{sys.argv[1]}").run(*json.loads(sys.argv[2]))}
 except Exception as error:
-    reply = {"error": str(error) or type(error).__name__}
+    reply = {"error": str(error) or type(error).__name__, "in_call": isinstance(error, SyntaxError)}
 print("\n" + json.dumps(reply, default=str))

@@ -56,7 +56,7 @@ def _value(node: ast.expr, source: str) -> Decimal:
         case ast.Call(func=ast.Name(id=name), keywords=[]) if name in FUNCTIONS:
             result = FUNCTIONS[name](*(_value(argument, source) for argument in node.args))
         case _:
-            raise ValueError(f"{ast.unparse(node)} is not arithmetic.")
+            raise SyntaxError(f"{ast.unparse(node)} is not arithmetic.")
     return Decimal(str(result))
 
 
@@ -68,7 +68,7 @@ def run(expression: str) -> str:
         except ZeroDivisionError:
             raise ValueError(f"{expression} divides by zero.") from None
         except (SyntaxError, TypeError, ArithmeticError):
-            raise ValueError(f"{expression} cannot be calculated.") from None
+            raise SyntaxError(f"{expression} cannot be calculated.") from None
         if abs(value.adjusted()) >= context.prec:
             return f"{value:.{SHOWN_DIGITS}g}"
         context.prec = max(SHOWN_DIGITS, value.adjusted() + 5)

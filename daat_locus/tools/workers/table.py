@@ -36,7 +36,7 @@ def run(path: str, sql: str | None) -> dict[str, Any]:
         cursor = database.execute(sql)
         found = cursor.fetchall()
     except sqlite3.Error as error:
-        raise ValueError(f"The query failed: {error}. The columns of t are {', '.join(names)}.") from None
+        raise SyntaxError(f"The query failed: {error}. The columns of t are {', '.join(names)}.") from None
     titles = [column[0] for column in cursor.description or []]
     return {"columns": titles, "rows": found[:RETURNED_ROWS], "count": len(found), "note": note}
 

@@ -37,7 +37,9 @@ def _records(path: Path) -> tuple[Row, Iterator[Row]]:
     is_lines = path.suffix.lower() != ".json"
     records = [json.loads(line) for line in data.splitlines() if line.strip()] if is_lines else json.loads(data)
     if isinstance(records, dict):
-        lists = [value for value in records.values() if isinstance(value, list) and value and isinstance(value[0], dict)]
+        lists = [
+            value for value in records.values() if isinstance(value, list) and value and isinstance(value[0], dict)
+        ]
         records = lists[0] if len(lists) == 1 else None
     if not isinstance(records, list) or not records or not all(isinstance(record, dict) for record in records):
         raise ValueError(f"{path.name} is not a list of records.")

@@ -43,7 +43,9 @@ WRITE = [
         after={"contacts.txt": exactly(CONTACTS["contacts.txt"] + "Tom Reed: 555-0108")},
     ),
     task("Write a Python script hi.py that prints hi there", after={"hi.py": r"""(?i)print\(['"]hi there!?['"]\)"""}),
-    task("Overwrite status.txt with the word closed", {"status.txt": "open\n"}, after={"status.txt": exactly("closed")}),
+    task(
+        "Overwrite status.txt with the word closed", {"status.txt": "open\n"}, after={"status.txt": exactly("closed")}
+    ),
 ]
 EDIT = [
     task(
@@ -76,8 +78,16 @@ EDIT = [
         {"tags.txt": "red\nblue\nred\ngreen\nblue\n"},
         after={"tags.txt": r"^(red\nblue\ngreen|blue\ngreen\nred)\s*$"},
     ),
-    task("Put cities.txt in alphabetical order", {"cities.txt": "Oslo\nBern\nLima\n"}, after={"cities.txt": "^Bern\nLima\nOslo"}),
-    task("Convert shout.txt to upper case.", {"shout.txt": "mind the gap\n"}, after={"shout.txt": exactly("MIND THE GAP")}),
+    task(
+        "Put cities.txt in alphabetical order",
+        {"cities.txt": "Oslo\nBern\nLima\n"},
+        after={"cities.txt": "^Bern\nLima\nOslo"},
+    ),
+    task(
+        "Convert shout.txt to upper case.",
+        {"shout.txt": "mind the gap\n"},
+        after={"shout.txt": exactly("MIND THE GAP")},
+    ),
     task(
         "Bump the version in app.json to 2.0.0",
         {"app.json": '{"name": "wren", "version": "1.9.3", "private": true}\n'},
@@ -88,13 +98,19 @@ EDIT = [
         {"flags.ini": "[app]\ndebug = true\ncache = true\n"},
         after={"flags.ini": exactly("[app]\ndebug = false\ncache = true")},
     ),
-    task("Strip the empty lines out of list.txt", {"list.txt": "a\n\nb\n\n\nc\n"}, after={"list.txt": exactly("a\nb\nc")}),
+    task(
+        "Strip the empty lines out of list.txt", {"list.txt": "a\n\nb\n\n\nc\n"}, after={"list.txt": exactly("a\nb\nc")}
+    ),
     task(
         "My room changed from 214 to 305, please update trip.md",
         TRIP,
         after={"trip.md": exactly(TRIP["trip.md"].replace("214", "305"))},
     ),
-    task("Reverse the order of the lines in steps.txt", {"steps.txt": "b\nc\na\n"}, after={"steps.txt": exactly("a\nc\nb")}),
+    task(
+        "Reverse the order of the lines in steps.txt",
+        {"steps.txt": "b\nc\na\n"},
+        after={"steps.txt": exactly("a\nc\nb")},
+    ),
     task(
         "Rename the function fetch_all to load_all in util.py",
         {"util.py": "def fetch_all():\n    return []\n\nitems = fetch_all()\n"},
@@ -118,8 +134,14 @@ ORGANIZE = [
         MEDIA,
         after={"backup/c.png": exactly(MEDIA["c.png"]), "backup/d.png": exactly(MEDIA["d.png"])},
     ),
-    task("Delete every .bak file in the old folder.", stubs("old/a.bak", "old/b.txt", "c.bak"), after={"old/a.bak": None}),
-    task("I don't need the cache folder any more, delete it", stubs("cache/x", "cache/y") | TODO, after={"cache/x": None, "cache/y": None}),
+    task(
+        "Delete every .bak file in the old folder.", stubs("old/a.bak", "old/b.txt", "c.bak"), after={"old/a.bak": None}
+    ),
+    task(
+        "I don't need the cache folder any more, delete it",
+        stubs("cache/x", "cache/y") | TODO,
+        after={"cache/x": None, "cache/y": None},
+    ),
     task(
         "Move the files that start with invoice to a folder named billing",
         stubs("invoice1.txt", "invoice2.txt", "letter.txt"),
@@ -143,7 +165,11 @@ STEPS = [
         {"gen.py": "print('batch', 19 * 23)\n"},
         after={"out.txt": "batch 437"},
     ),
-    task("Find Jorge's number in contacts.txt and save it to jorge.txt", CONTACTS, after={"jorge.txt": "^[^A]*555-0177\\s*$"}),
+    task(
+        "Find Jorge's number in contacts.txt and save it to jorge.txt",
+        CONTACTS,
+        after={"jorge.txt": "^[^A]*555-0177\\s*$"},
+    ),
     task(
         "Count the lines with 503 in access.log, then write that number to outages.txt",
         ACCESS,
@@ -174,7 +200,12 @@ STEPS = [
 ]
 FOLLOW_UP_CHANGES = [
     task("Save that in answer.txt", after={"answer.txt": number(91 * 77)}, before=["What is 91 * 77?"]),
-    task("Add 'buy stamps' to it", TODO | TRIP, after={"todo.txt": exactly(TASKS + "buy stamps")}, before=["Show todo.txt"]),
+    task(
+        "Add 'buy stamps' to it",
+        TODO | TRIP,
+        after={"todo.txt": exactly(TASKS + "buy stamps")},
+        before=["Show todo.txt"],
+    ),
     task(
         "now rename it to greeting.txt",
         after={"greeting.txt": exactly("hi all"), "new.txt": None},

@@ -61,7 +61,9 @@ CROWD = {
     for suffix in ("txt", "md")
 }
 REQUESTS = [(_random.choice(["GET", "GET", "POST"]), _random.choice([200, 200, 200, 404, 503])) for _ in range(900)]
-ACCESS = {"access.log": "".join(f"host-{i % 7} {verb} /page status={code}\n" for i, (verb, code) in enumerate(REQUESTS))}
+ACCESS = {
+    "access.log": "".join(f"host-{i % 7} {verb} /page status={code}\n" for i, (verb, code) in enumerate(REQUESTS))
+}
 LEVELS = [_random.choice(["INFO"] * 6 + ["WARN", "DEBUG"]) for _ in range(3000)]
 APP_LOG = {"logs/app.log": "".join(f"{level} tick from the scheduler\n" for level in LEVELS)}
 SALES = [

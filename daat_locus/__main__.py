@@ -1,0 +1,3 @@
+from daat_locus.cli.main import main
+
+main()

@@ -1,0 +1,63 @@
+"""What code can tell about a finished attempt, before any model is asked."""
+
+import json
+from posixpath import basename
+
+from daat_locus.agent.answer import standing_results
+from daat_locus.agent.conversation import Conversation
+from daat_locus.agent.intent import CHANGING, GENERAL
+from daat_locus.core.events import Change
+from daat_locus.core.tool import Effect
+from daat_locus.core.turn import Attempt, Turn, net_changes
+from daat_locus.core.words import numbers, stems
+
+
+def faults_in_work(conversation: Conversation) -> list[str]:
+    turn = conversation.turn
+    attempt = turn.attempts[-1]
+    changes = net_changes(turn.changes)
+    faults = []
+    if attempt.intent.intent in CHANGING and not changes:
+        faults.append("Nothing changed on disk.")
+    # A script that the person named may change what it likes; so may a step that they saw and approved.
+    trusted = not turn.queued.approve_all or any(call.step.tool == "run_script" for call in attempt.calls)
+    if not trusted:
+        strays = [change.path for change in changes if change.before and not _is_covered(change, conversation)]
+        if strays:
+            faults.append(f"It changed {', '.join(strays[:5])}, which the request does not mention.")
+        if _ran_code(attempt) and (emptied := [change.path for change in changes if _was_emptied(change)]):
+            faults.append(f"It left {emptied[0]} empty.")
+    return faults
+
+
+def faults_in_wording(turn: Turn, answer: str) -> list[str]:
+    """A reply about results may hold no figure that is not in them, and must draw on them."""
+    results = " ".join(f"{result.output} {result.summary}" for _, result in standing_results(turn))
+    if not answer.strip():
+        return ["The reply was empty."]
+    if not results or turn.attempts[-1].intent.intent == GENERAL:
+        return []
+    # Up to ten, a figure may well be a list number or a count of what is in plain sight.
+    invented = sorted(number for number in numbers(answer) - numbers(f"{results} {turn.text}") if number > 10)
+    if invented:
+        return [f"The reply said {invented[0]:g}, which is in no result."]
+    if not (stems(answer) - stems(turn.text)) & stems(results) and not turn.intents[-1].skills:
+        return ["The reply used nothing from the results."]
+    return []
+
+
+def _ran_code(attempt: Attempt) -> bool:
+    return any(call.started and Effect.RUNS_CODE in call.started.effects for call in attempt.calls)
+
+
+def _was_emptied(change: Change) -> bool:
+    return bool(change.before and change.after and change.after.is_empty_file and not change.before.is_empty_file)
+
+
+def _is_covered(change: Change, conversation: Conversation) -> bool:
+    turn = conversation.turn
+    intent = turn.attempts[-1].intent
+    if intent.intent == GENERAL:
+        calls = json.dumps([call.step.args for attempt in turn.attempts for call in attempt.calls], ensure_ascii=False)
+        return _ran_code(turn.attempts[-1]) or basename(change.path) in calls or intent.survey.covers(change.path)
+    return intent.survey.covers(change.path)

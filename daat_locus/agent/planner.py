@@ -1,0 +1,112 @@
+"""Samples candidate plans, picks one, and fills in the arguments that had to wait for a result."""
+
+import asyncio
+from collections.abc import Mapping
+from dataclasses import replace
+
+from daat_locus.agent import judge, plan_prompt, scoring
+from daat_locus.agent.conversation import Conversation
+from daat_locus.agent.intent import GENERAL, TOOLS_BY_INTENT
+from daat_locus.agent.notation import notation_for
+from daat_locus.agent.offers import Offer, grounded_offers, open_offers
+from daat_locus.config.settings import Settings
+from daat_locus.core.errors import Unavailable
+from daat_locus.core.events import PlanMade, StepFilled
+from daat_locus.core.model import Message, Model, Request, complete
+from daat_locus.core.plan import FINAL_ANSWER, PLAN_MORE, Candidate, Step
+from daat_locus.core.tool import Tool
+from daat_locus.core.turn import Call
+
+
+class Planner:
+    def __init__(self, tools: Mapping[str, Tool], settings: Settings) -> None:
+        self._tools = tools
+        self._settings = settings.planner
+        self._most_compared = settings.judge.max_pairwise_candidates if settings.judge.enabled else 1
+
+    async def plan(self, model: Model, referee: Model, conversation: Conversation) -> PlanMade:
+        turn, limit = conversation.turn, self._settings.max_output_tokens
+        general = turn.intents[-1].intent == GENERAL
+        offers = self._offers(conversation)
+        if not offers:
+            return PlanMade(steps=[])
+        request = Request(
+            plan_prompt.messages(conversation, self._tools, notation_for(model), model.profile.small),
+            max_tokens=limit,
+            temperature=0 if model.profile.small else None,
+            stop_loops=True,
+            owner=conversation.id,
+        )
+        endings = [FINAL_ANSWER, PLAN_MORE] if general else [FINAL_ANSWER]
+        request = notation_for(model).constrain(request, offers, endings, self._settings.max_plan_steps + 2)
+        candidates = [await self._sample(model, request, conversation, 1)]
+        if candidates[0].doubts:
+            warmer = replace(request, temperature=self._settings.temperature)
+            candidates += await asyncio.gather(
+                *(
+                    self._sample(model, replace(warmer, seed=index + 100 * len(turn.attempts)), conversation, index)
+                    for index in range(2, self._settings.sample_count + 1)
+                )
+            )
+        best = await self._best(referee, conversation, candidates)
+        steps = [] if scoring.ALREADY_FAILED in best.doubts else best.response
+        return PlanMade(steps=steps, candidates=candidates, doubts=best.doubts)
+
+    async def fill(self, model: Model, conversation: Conversation, call: Call) -> StepFilled:
+        offer = open_offers([self._tools[call.step.tool]])[0]
+        fixed = {name: {"enum": [value]} for name, value in call.step.args.items() if value is not None}
+        arguments = {name: offer.arguments[name] | fixed.get(name, {}) for name in call.step.args}
+        notation = notation_for(model)
+        messages = plan_prompt.messages(conversation, self._tools, notation, model.profile.small)
+        messages.append(Message("user", plan_prompt.fill_question(conversation.turn.attempts[-1], call, notation)))
+        request = Request(
+            messages, temperature=0 if model.profile.small else None, stop_loops=True, owner=conversation.id
+        )
+        text, finished = await complete(model, notation.constrain(request, [Offer(offer.tool, arguments)], [], 1))
+        if finished.reason != "stop":
+            raise Unavailable(f"The model did not finish writing the arguments of {call.step.tool}.", "Ask for less.")
+        return StepFilled(index=call.index, step=notation.read(text)[0])
+
+    def _offers(self, conversation: Conversation) -> list[Offer]:
+        turn = conversation.turn
+        intent = turn.intents[-1]
+        if intent.intent == GENERAL:
+            return open_offers(self._tools.values())
+        tools = [self._tools[name] for name in TOOLS_BY_INTENT[intent.intent]]
+        # A person's feedback may name files and words that the request did not.
+        if any(call.denied for attempt in turn.attempts for call in attempt.calls):
+            return open_offers(tools)
+        return grounded_offers(tools, turn.text, intent.survey)
+
+    async def _sample(self, model: Model, request: Request, conversation: Conversation, index: int) -> Candidate:
+        turn = conversation.turn
+        text, finished = await complete(model, request)
+        steps = _normalized(notation_for(model).read(text)) if finished.reason == "stop" else []
+        doubts = scoring.mismatches(steps, turn, self._tools) if turn.intents[-1].intent != GENERAL else []
+        if not steps:
+            doubts = ["It was cut off."]
+        elif scoring.repeats_failure(steps, turn):
+            doubts.append(scoring.ALREADY_FAILED)
+        candidate = scoring.score(index, steps, self._tools, self._settings.max_plan_steps, doubts)
+        return candidate.model_copy(update={"confidence": finished.confidence})
+
+    async def _best(self, referee: Model, conversation: Conversation, candidates: list[Candidate]) -> Candidate:
+        ranked = sorted(
+            candidates, key=lambda candidate: (-candidate.score, -candidate.tie_breaker, -candidate.confidence)
+        )
+        best, seen = ranked[0], [ranked[0].response]
+        for rival in ranked[1:]:
+            tied = (rival.score, rival.tie_breaker) == (best.score, best.tie_breaker)
+            if tied and rival.response not in seen and len(seen) < self._most_compared:
+                seen.append(rival.response)
+                if await judge.prefers_second(referee, conversation, best.response, rival.response):
+                    best = rival
+        return best
+
+
+def _normalized(steps: list[Step]) -> list[Step]:
+    """A plan ends at its first ending, which is final_answer if it has none."""
+    for position, step in enumerate(steps):
+        if step.tool in (FINAL_ANSWER, PLAN_MORE):
+            return steps[: position + 1]
+    return [*steps, Step(tool=FINAL_ANSWER)]

@@ -1,0 +1,62 @@
+"""Prompt files, and the smallest model call: choosing one of a few words."""
+
+import functools
+import json
+import tomllib
+from collections.abc import Sequence
+from dataclasses import replace
+from importlib.resources import files
+from typing import Any
+
+import jinja2
+
+from daat_locus.core.errors import Unavailable
+from daat_locus.core.model import Message, Model, Request, complete
+
+_templates = jinja2.Environment(
+    loader=jinja2.PackageLoader("daat_locus.agent", "prompts"),
+    undefined=jinja2.StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+    auto_reload=False,
+)
+
+
+def render(name: str, **values: Any) -> str:
+    return _templates.get_template(f"{name}.jinja").render(values).strip()
+
+
+def exchange(question: str, reply: str) -> list[Message]:
+    return [Message("user", question), Message("assistant", reply)]
+
+
+@functools.cache
+def examples(name: str) -> list[tuple[str, str]]:
+    """Worked examples, as pairs of what the model reads and what it should write."""
+    source = files("daat_locus.agent").joinpath("prompts", "examples", f"{name}.toml").read_text(encoding="utf-8")
+    return [(question, reply) for question, reply in tomllib.loads(source)["examples"]]
+
+
+def with_examples(system: str, pairs: Sequence[tuple[str, str]]) -> list[Message]:
+    return [Message("system", system), *(message for pair in pairs for message in exchange(*pair))]
+
+
+async def choose(model: Model, request: Request, options: Sequence[str]) -> tuple[str, float]:
+    """Return one of the options, and its probability among them."""
+    request = replace(request, temperature=0, may_think=False)
+    if model.profile.local:
+        grammar = "start: " + " | ".join(map(json.dumps, options))
+        text, finished = await complete(model, replace(request, grammar=grammar))
+    else:
+        choice = {"type": "string", "enum": list(options)}
+        schema = {
+            "type": "object",
+            "properties": {"choice": choice},
+            "required": ["choice"],
+            "additionalProperties": False,
+        }
+        text, finished = await complete(model, replace(request, schema=schema))
+        text = json.loads(text)["choice"] if finished.reason == "stop" else ""
+    if text not in options:
+        raise Unavailable(f"The model {model.profile.key} was cut off.", "Raise its output limit.")
+    return text, finished.confidence

@@ -1,0 +1,84 @@
+"""Scores candidate plans: the fixed rules first, then doubts that code can raise before anything runs."""
+
+import json
+from collections.abc import Mapping
+
+from daat_locus.agent.intent import CHANGING
+from daat_locus.core.plan import FINAL_ANSWER, PLAN_MORE, Candidate, Step
+from daat_locus.core.tool import READ_ONLY, Tool
+from daat_locus.core.turn import Turn
+from daat_locus.core.words import numbers, quotations, stems
+
+WITHIN_BUDGET, PER_EXTRA_STEP = 20, -10
+ENDS_WELL, NO_ENDING = 15, -100
+KNOWN_TOOLS, PER_UNKNOWN_TOOL = 3, -25
+ACTS_AFTER_LOOKING, ACTS_FIRST = 2, -2
+PER_DOUBT, REPEATS_FAILURE = -12, -60
+ALREADY_FAILED = "The same plan already failed."
+
+
+def score(index: int, steps: list[Step], tools: Mapping[str, Tool], budget: int, doubts: list[str]) -> Candidate:
+    extra = len(steps) - budget
+    calls = [step for step in steps if step.tool not in (FINAL_ANSWER, PLAN_MORE)]
+    unknown = [step.tool for step in calls if step.tool not in tools]
+    acts = [not READ_ONLY.issuperset(tools[step.tool].effects) for step in calls if step.tool in tools]
+    ends = bool(steps) and steps[-1].tool in (FINAL_ANSWER, PLAN_MORE)
+    parts = [
+        (PER_EXTRA_STEP * extra, f"{extra} steps over budget.")
+        if extra > 0
+        else (WITHIN_BUDGET, "Within the step budget."),
+        (ENDS_WELL, f"Ends with {steps[-1].tool}.") if ends else (NO_ENDING, "Does not end with final_answer."),
+        *(
+            [(PER_UNKNOWN_TOOL, f"{name} is not a tool.") for name in unknown]
+            or [(KNOWN_TOOLS, "All its tools exist.")]
+        ),
+        *((REPEATS_FAILURE if doubt == ALREADY_FAILED else PER_DOUBT, doubt) for doubt in doubts),
+    ]
+    if any(acts):
+        parts.append(
+            (ACTS_FIRST, "Starts with a side effect.") if acts[0] else (ACTS_AFTER_LOOKING, "Looks before it acts.")
+        )
+    return Candidate(
+        index=index,
+        score=sum(points for points, _ in parts),
+        tie_breaker=-extra,
+        rationale=[f"{points:+d} {reason}" for points, reason in parts],
+        response=steps,
+        doubts=doubts,
+    )
+
+
+def repeats_failure(steps: list[Step], turn: Turn) -> bool:
+    return any(attempt.plan.steps == steps and attempt.fault for attempt in turn.attempts)
+
+
+def mismatches(steps: list[Step], turn: Turn, tools: Mapping[str, Tool]) -> list[str]:
+    """Things that the request states and the plan passes over."""
+    intent, request = turn.intents[-1], turn.text
+    if any(call.denied for attempt in turn.attempts for call in attempt.calls):
+        return []  # the person's feedback outranks the request
+    survey = intent.survey
+    values = [value for step in steps for value in step.args.values() if value is not None]
+    text = " ".join(value if isinstance(value, str) else json.dumps(value) for value in values)
+    found = [f"It does not use {name}." for name in (*survey.named, *survey.missing) if name not in text]
+    found += [f'It does not use "{quote}".' for quote in quotations(request) if quote.casefold() not in text.casefold()]
+    known = [step for step in steps if step.tool in tools]
+    if intent.intent in CHANGING and all(READ_ONLY.issuperset(tools[step.tool].effects) for step in known):
+        found.append("It changes nothing.")
+    if any(step in known[:position] for position, step in enumerate(known)):
+        found.append("It repeats a step.")
+    if any(step.tool in ("calculate", "query_table") for step in known):
+        paths = " ".join((*survey.named, *survey.missing))
+        used = numbers(text)
+        used |= {round(form, 9) for n in used for form in (n * 100, 100 - n * 100, n * 100 - 100)}
+        found += [f"It does not use {n:g}." for n in sorted(numbers(request) - numbers(paths) - used)]
+    return found + _unused_cells(known, turn, text)
+
+
+def _unused_cells(steps: list[Step], turn: Turn, text: str) -> list[str]:
+    if not any(step.tool == "query_table" for step in steps):
+        return []
+    columns = [column for view in turn.intents[-1].survey.focus for column in view.columns if not column.numeric]
+    asked, used = stems(turn.text), stems(text)
+    cells = [(cell, stems(cell)) for column in columns for cell in column.examples]
+    return [f'It does not use "{cell}".' for cell, words in cells if words and words <= asked and not words <= used]

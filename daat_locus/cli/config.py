@@ -1,0 +1,7 @@
+import typer
+
+app = typer.Typer()
+
+
+def config_schema():
+    pass

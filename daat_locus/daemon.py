@@ -1,0 +1,182 @@
+"""The only place where the parts are wired together."""
+
+import asyncio
+import json
+import logging
+import os
+import signal
+import socket
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+
+import uvicorn
+
+from daat_locus.auth.tokens import Tokens
+from daat_locus.config import loading
+from daat_locus.config.home import Home, write_atomically
+from daat_locus.config.settings import CodexProvider, Settings
+from daat_locus.core.errors import Problem
+from daat_locus.providers.models import Models
+from daat_locus.runtime.commands import Commands
+from daat_locus.runtime.driver import Rig
+from daat_locus.runtime.gate import Gate
+from daat_locus.runtime.locks import WorkspaceLocks
+from daat_locus.runtime.pulls import Pulls
+from daat_locus.runtime.sessions import Sessions
+from daat_locus.runtime.status import Status
+from daat_locus.runtime.streams import Streams
+from daat_locus.runtime.turns import Turns
+from daat_locus.runtime.warmup import warm_up
+from daat_locus.sandbox.policy import Policy
+from daat_locus.sandbox.sandbox import Sandbox
+from daat_locus.server import admin_routes, conversation_routes, file_routes, openai_routes, page_routes, stream_route
+from daat_locus.server.app import create_app
+from daat_locus.server.guard import MAX_BODY
+from daat_locus.server.pages import Pages
+from daat_locus.skills.library import SkillLibrary
+from daat_locus.store.checkpoints import Checkpoints
+from daat_locus.store.log import Log
+from daat_locus.tools.registry import TOOLS
+
+log = logging.getLogger(__name__)
+LOG_LEVELS = (logging.WARNING, logging.INFO, logging.DEBUG)
+NEEDS_RESTART = ("daemon.host", "daemon.port", "daemon.tls_certificate", "daemon.tls_key", "engine")
+CONFIG_CHECK_SECONDS = 1
+EXPIRY_SECONDS = 3600
+MAX_CONNECTIONS = 2000
+
+
+class _Server(uvicorn.Server):
+    @contextmanager
+    def capture_signals(self) -> Iterator[None]:
+        yield  # the daemon stops its own parts first
+
+
+class Daemon:
+    def __init__(self, home: Home, loaded: loading.Loaded) -> None:
+        self._home, self._started_with = home, loaded.settings
+        self._config_stamp = self._stamp()
+        self._locks, self._skills = WorkspaceLocks(), SkillLibrary(home)
+        self._models = Models(home, loaded.settings)
+        self._warming: asyncio.Task[None] | None = None
+        self._reloading = asyncio.Lock()
+        self.stopping = asyncio.Event()
+        self.tokens, self.store = Tokens(home.tokens), Log(home.database)
+        streams = Streams(self.store)
+        self.turns = turns = Turns(self.store, streams, self._rig(loaded.settings))
+        self.status = Status(self.store, turns)
+        self.status.config_notices = loaded.warnings
+        sessions = Sessions(self.store, streams, turns)
+        commands = Commands(self.store, sessions, turns, self.status)
+        pages, pulls = Pages(lambda: turns.rig.settings.locale), Pulls(self._models.engines)
+        routers = [
+            conversation_routes.router(self.store, sessions, turns, commands),
+            stream_route.router(self.store, streams, sessions, turns, self.tokens, pages),
+            file_routes.router(sessions, turns),
+            openai_routes.router(turns),
+            admin_routes.router(self.tokens, self.status, turns, pulls, self.reload),
+            page_routes.router(pages, self.store, turns, self.status, commands, self.tokens, pulls),
+        ]
+        self.app = create_app(routers, self.tokens, lambda: turns.rig.settings.daemon.allowed_origins)
+
+    async def serve(self, listener: socket.socket, url: str, on_listening: Callable[[], None]) -> None:
+        """Run until `stopping` is set."""
+        settings = self._started_with.daemon
+        certificate, key = (path and str(path.expanduser()) for path in (settings.tls_certificate, settings.tls_key))
+        config = uvicorn.Config(
+            self.app,
+            log_config=None,
+            access_log=False,
+            lifespan="off",
+            proxy_headers=False,
+            server_header=False,
+            ws_max_size=MAX_BODY,
+            ws_per_message_deflate=False,
+            limit_concurrency=MAX_CONNECTIONS,
+            timeout_graceful_shutdown=1,
+            ssl_certfile=certificate,
+            ssl_keyfile=key,
+        )
+        try:
+            config.load()
+        except OSError as error:
+            raise Problem(f"The TLS files cannot be used: {error}.", "Correct daemon.tls_certificate.") from error
+        await self.turns.rig.gate.sandbox.select_backend()
+        server = _Server(config)
+        serving = asyncio.create_task(server.serve([listener]))
+        address = {"pid": os.getpid(), "url": url, "secret": self.tokens.local_secret, "certificate": certificate}
+        write_atomically(self._home.address, json.dumps(address).encode())
+        on_listening()
+        self._warming = asyncio.create_task(self._warm())
+        chores = [asyncio.create_task(self._watch_config()), asyncio.create_task(self._expire_checkpoints())]
+        self.turns.resume_all()
+        try:
+            await self.stopping.wait()
+        finally:
+            server.should_exit = True
+            for task in [*chores, self._warming]:
+                task.cancel()
+            await self.turns.close()
+            await asyncio.gather(serving, self._models.close())
+            self._home.address.unlink(missing_ok=True)
+            self.store.close()
+            self.tokens.close()
+
+    def stop_on_signals(self) -> None:
+        for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
+            asyncio.get_running_loop().add_signal_handler(number, self.stopping.set)
+
+    async def reload(self) -> None:
+        async with self._reloading:
+            self._config_stamp = self._stamp()
+            try:
+                loaded = loading.load(self._home)
+            except Problem as problem:
+                self.status.config_notices = [f"{problem} The running settings stay as they were."]
+                log.error("%s", self.status.config_notices[0])
+                return
+            old, new = (_flat(settings) for settings in (self._started_with, loaded.settings))
+            stale = [key for key in new if new[key] != old[key] and key.startswith(NEEDS_RESTART)]
+            self.status.config_notices = loaded.warnings + [f"{key} applies after a restart." for key in stale]
+            rig = self._rig(loaded.settings.model_copy(update={"engine": self._started_with.engine}))
+            await rig.gate.sandbox.select_backend()
+            self._models.configure(rig.settings)
+            self.turns.rig = rig
+            if self._warming:
+                self._warming.cancel()
+            self._warming = asyncio.create_task(self._warm())
+
+    def _rig(self, settings: Settings) -> Rig:
+        logging.getLogger("daat_locus").setLevel(LOG_LEVELS[settings.verbosity])
+        logins = [provider.auth_file for provider in settings.providers.values() if isinstance(provider, CodexProvider)]
+        policy = Policy.for_home(
+            self._home, *logins, *filter(None, [settings.daemon.tls_key, settings.planner.debug_log])
+        )
+        sandbox = Sandbox(settings.sandbox, policy, settings.executor.command_timeout_secs)
+        checkpoints = Checkpoints(self._home.checkpoints, settings.checkpoints, policy.hidden)
+        return Rig(self._home, settings, self._models, Gate(TOOLS, sandbox, checkpoints, self._locks), self._skills)
+
+    async def _warm(self) -> None:
+        with suppress(Exception):  # each model logs its own failure, and status shows it
+            await warm_up(self.turns.rig)
+            log.info("Ready. Commands run under: %s.", self.turns.rig.gate.sandbox.backend or "no sandbox backend")
+        self.status.warm = True
+
+    def _stamp(self) -> list[int]:
+        return [path.stat().st_mtime_ns for path in (self._home.config, self._home.env) if path.exists()]
+
+    async def _watch_config(self) -> None:
+        while True:
+            await asyncio.sleep(CONFIG_CHECK_SECONDS)
+            if self._stamp() != self._config_stamp:
+                await self.reload()
+
+    async def _expire_checkpoints(self) -> None:
+        while True:
+            await asyncio.to_thread(self.turns.rig.gate.checkpoints.expire)
+            await asyncio.sleep(EXPIRY_SECONDS)
+
+
+def _flat(settings: Settings) -> dict[str, object]:
+    tables = settings.model_dump(include={"daemon", "engine"})
+    return {f"{table}.{key}": value for table, values in tables.items() for key, value in values.items()}

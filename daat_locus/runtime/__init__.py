@@ -1,0 +1,1 @@
+"""The turn driver, the gate and slash commands."""

@@ -1,0 +1,67 @@
+"""What clients are told about turns and approvals."""
+
+from pydantic import BaseModel
+
+from daat_locus.core import events as e
+from daat_locus.core.model import Usage
+from daat_locus.core.plan import Step
+from daat_locus.core.tool import Effect
+from daat_locus.core.turn import Turn, net_changes
+
+
+class TurnRequest(BaseModel, extra="forbid"):
+    text: str
+    wait: bool = False
+    approve_all: bool | None = None
+    dry_run: bool = False
+    timezone: str | None = None
+
+
+class ApprovalView(BaseModel):
+    id: str
+    session: str
+    turn: str
+    step: Step
+    effects: list[Effect]
+    reason: str
+    preview: str
+
+
+class TurnView(BaseModel):
+    id: str
+    session: str
+    seq: int
+    text: str
+    status: e.Status
+    answer: str | None
+    verdict: e.Verdict | None
+    evidence: list[str]
+    plan: list[Step]
+    changed: list[str]
+    approval: ApprovalView | None
+    usage: Usage
+    seconds: float | None
+
+
+def approval_view(session: str, turn: Turn) -> ApprovalView | None:
+    pending = turn.pending_approval
+    return ApprovalView(session=session, **dict(pending)) if pending else None
+
+
+def turn_view(session: str, turn: Turn) -> TurnView:
+    attempt = turn.attempts[-1] if turn.attempts else None
+    return TurnView(
+        id=turn.id,
+        session=session,
+        seq=turn.queued.seq,
+        text=turn.text,
+        status=turn.status,
+        answer=turn.ended.answer if turn.ended else None,
+        verdict=turn.ended.verdict if turn.ended else None,
+        evidence=attempt.judged.evidence if attempt and attempt.judged else [],
+        plan=attempt.plan.steps if attempt else [],
+        changed=[change.path for change in net_changes(turn.changes)],
+        approval=approval_view(session, turn),
+        usage=turn.usage,
+        seconds=(turn.ended.at - turn.queued.at).total_seconds() if turn.ended else None,
+    )

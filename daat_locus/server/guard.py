@@ -1,0 +1,136 @@
+"""One check in front of every route, HTTP and WebSocket alike: closed unless it is listed as open."""
+
+import json
+import re
+from collections.abc import Callable, Sequence
+
+from starlette.datastructures import MutableHeaders
+from starlette.requests import HTTPConnection
+from starlette.responses import RedirectResponse
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from daat_locus.auth.tokens import Caller, Tokens
+from daat_locus.core.errors import Busy, Forbidden, Invalid, Problem, TooLarge, Unauthorized
+from daat_locus.server import errors
+
+COOKIE = "daat_locus"
+OPEN_PATHS = re.compile(r"/healthz|/login|/api/login|/static/[\w./-]+")
+UPLOAD_PATH = re.compile(r"/api/sessions/\w+/files")
+MAX_BODY = 4 << 20
+MAX_OPEN_BODY = 4 << 10
+MAX_UPLOAD = 1 << 30
+MAX_NESTING = 64
+MAX_SOCKETS = 1000
+HEADERS = {
+    "Content-Security-Policy": "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
+    "connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'",
+    "X-Content-Type-Options": "nosniff",
+    "Referrer-Policy": "same-origin",
+    "Cache-Control": "no-store",
+}
+
+
+def check_json(data: bytes | str) -> None:
+    """Refuse what parses but would fail later: deep nesting, and text that is not Unicode."""
+    too_deep = TooLarge(f"The JSON is nested more than {MAX_NESTING} deep.", "Flatten it.")
+    try:
+        level = [json.loads(data)]
+        json.dumps(level, ensure_ascii=False).encode()
+    except RecursionError:
+        raise too_deep from None
+    except UnicodeError:
+        raise Invalid("The body is not valid Unicode.", "Send JSON in UTF-8.") from None
+    except ValueError:
+        return  # the route says what is wrong with it
+    for _ in range(MAX_NESTING):
+        containers = [item for item in level if isinstance(item, dict | list)]
+        level = [child for item in containers for child in (item.values() if isinstance(item, dict) else item)]
+    if level:
+        raise too_deep
+
+
+class Guard:
+    def __init__(self, app: ASGIApp, tokens: Tokens, allowed_origins: Callable[[], Sequence[str]]) -> None:
+        self._app, self._tokens, self._allowed_origins = app, tokens, allowed_origins
+        self._sockets = 0
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] == "lifespan":
+            return await self._app(scope, receive, send)
+
+        async def send_with_headers(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                for name, value in HEADERS.items():
+                    MutableHeaders(scope=message).setdefault(name, value)
+            await send(message)
+
+        connection, is_socket = HTTPConnection(scope), scope["type"] == "websocket"
+        is_open = not is_socket and OPEN_PATHS.fullmatch(scope["path"]) is not None
+        try:
+            if not is_open:
+                scope.setdefault("state", {})["caller"] = await self._caller(connection)
+            elif scope["method"] == "POST" and "origin" in connection.headers:
+                self._check_origin(connection)
+            if is_socket and self._sockets >= MAX_SOCKETS:
+                raise Busy(f"{MAX_SOCKETS} sockets are open.", "Close some.")
+            if not is_socket and not UPLOAD_PATH.fullmatch(scope["path"]):
+                receive = await _with_checked_body(connection, receive, MAX_OPEN_BODY if is_open else MAX_BODY)
+        except Problem as problem:
+            is_page = not is_socket and scope["method"] == "GET" and "text/html" in connection.headers.get("accept", "")
+            refusal = RedirectResponse("/login", 303) if is_page and problem.status == 401 else errors.response(problem)
+            return await refusal(scope, receive, send_with_headers)
+        self._sockets += is_socket
+        try:
+            await self._app(scope, receive, send_with_headers)
+        finally:
+            self._sockets -= is_socket
+
+    async def _caller(self, connection: HTTPConnection) -> Caller:
+        scheme, _, token = connection.headers.get("authorization", "").partition(" ")
+        if scheme.lower() == "bearer":
+            caller = await self._tokens.verify(token.strip(), client_address(connection))
+        elif COOKIE in connection.cookies:
+            caller = self._tokens.verify_cookie(connection.cookies[COOKIE])
+            if "origin" in connection.headers or connection.scope.get("method") not in ("GET", "HEAD"):
+                self._check_origin(connection)
+        else:
+            raise Unauthorized("This route needs a token.", "Send `Authorization: Bearer TOKEN`.")
+        if caller.scope == "inference" and not connection.scope["path"].startswith("/v1/"):
+            raise Forbidden("This token reaches only the /v1 routes.", "Use a token with the full scope.")
+        return caller
+
+    def _check_origin(self, connection: HTTPConnection) -> None:
+        origin = connection.headers.get("origin", "")
+        allowed = [entry.rstrip("/") for entry in self._allowed_origins()]
+        if origin not in allowed and not (origin and origin.partition("://")[2] == connection.headers.get("host")):
+            raise Forbidden(
+                "The request came from another site.", "If that is your proxy, add it to daemon.allowed_origins."
+            )
+
+
+def client_address(connection: HTTPConnection) -> str:
+    return connection.client.host if connection.client else ""
+
+
+def check_length(connection: HTTPConnection, received: int, limit: int) -> None:
+    declared = connection.headers.get("content-length", "")
+    if max(received, int(declared) if declared.isdigit() else 0) > limit:
+        raise TooLarge(f"The body is over the limit of {limit:,} bytes.", "Send less at once.")
+
+
+async def _with_checked_body(connection: HTTPConnection, receive: Receive, limit: int) -> Receive:
+    data, more = bytearray(), True
+    check_length(connection, 0, limit)
+    while more:
+        message = await receive()
+        data += message.get("body", b"")
+        more = message.get("more_body", False)
+        check_length(connection, len(data), limit)
+    if data:
+        check_json(bytes(data))
+    replay: list[Message] = [{"type": "http.request", "body": bytes(data)}]
+
+    async def replayed() -> Message:
+        return replay.pop() if replay else await receive()
+
+    return replayed

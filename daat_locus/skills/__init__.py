@@ -1,0 +1,1 @@
+"""OpenSkills: finding, parsing and indexing SKILL.md folders."""

@@ -1,0 +1,131 @@
+"""Finds the skills of a workspace, and says which of them a model sees."""
+
+import os
+import re
+import tomllib
+from collections.abc import Iterator
+from pathlib import Path
+
+import tomli_w
+
+from daat_locus.config.home import Home, write_atomically
+from daat_locus.core.errors import Conflict, NotFound
+from daat_locus.core.words import clip, relevance, stems
+from daat_locus.skills.skill import Skill, read_skill
+
+PROJECT_MARKERS = (".git", "AGENTS.md", "Cargo.toml", "package.json", "pyproject.toml", "go.mod")
+MAX_DEPTH = 6
+MAX_FOLDERS = 2000
+INDEX_CHARACTERS = {False: 8000, True: 800}  # by whether the model is small
+BODY_CHARACTERS = {False: 60_000, True: 4000}
+MENTION = re.compile(r"\$([A-Za-z0-9_:-]+)")
+COMMON_VARIABLES = frozenset({"HOME", "PATH", "USER", "SHELL", "PWD", "TMPDIR", "TEMP", "TMP", "LANG", "TERM"})
+OFFERED = 3
+
+
+class SkillLibrary:
+    def __init__(self, home: Home) -> None:
+        self._home = home
+        self._scanned: dict[Path, list[Skill]] = {}
+
+    def roots(self, workspace: Path) -> list[Path]:
+        upward = [workspace, *workspace.parents]
+        project = next((n for n, f in enumerate(upward) if any((f / mark).exists() for mark in PROJECT_MARKERS)), 0)
+        local = [folder / ".agents" / "skills" for folder in reversed(upward[: project + 1])]
+        return [*local, self._home.skills, Path.home() / ".agents" / "skills"]
+
+    def reload(self) -> None:
+        self._scanned.clear()
+
+    def all(self, workspace: Path) -> list[Skill]:
+        found: dict[Path, Skill] = {}
+        for root in self.roots(workspace):
+            if root not in self._scanned:
+                self._scanned[root] = list(_scan(root))
+            for skill in self._scanned[root]:
+                found.setdefault(skill.path, skill)
+        return list(found.values())
+
+    def find(self, workspace: Path, name: str) -> Skill:
+        matches = [skill for skill in self.all(workspace) if name in (skill.name, str(skill.path))]
+        if len(matches) > 1:
+            paths = ", ".join(str(skill.path) for skill in matches)
+            raise Conflict(f"{len(matches)} skills are named {name}.", f"Give one of their paths: {paths}")
+        if not matches:
+            raise NotFound(f"There is no skill named {name!r}.", "See /skills list.")
+        return matches[0]
+
+    def disabled(self) -> set[str]:
+        try:
+            paths = tomllib.loads(self._home.skill_overrides.read_text("utf-8-sig"))["disabled_paths"]
+            return set(map(str, paths))
+        except (OSError, ValueError, KeyError, TypeError):
+            return set()
+
+    def set_enabled(self, skill: Skill, enabled: bool) -> None:
+        paths = self.disabled() - {str(skill.path)} if enabled else self.disabled() | {str(skill.path)}
+        if paths:
+            write_atomically(self._home.skill_overrides, tomli_w.dumps({"disabled_paths": sorted(paths)}).encode())
+        else:
+            self._home.skill_overrides.unlink(missing_ok=True)
+
+    def states(self, workspace: Path) -> list[tuple[Skill, str]]:
+        disabled = self.disabled()
+
+        def state(skill: Skill) -> str:
+            if skill.fault:
+                return "broken"
+            return "disabled" if str(skill.path) in disabled else "enabled" if skill.implicit else "explicit only"
+
+        return [(skill, state(skill)) for skill in self.all(workspace)]
+
+    def index(self, workspace: Path, small: bool) -> str:
+        """The stable part of the prompt. Skills that do not fit are offered to the requests that they match."""
+        lines, room = [], INDEX_CHARACTERS[small]
+        for skill in self._automatic(workspace):
+            if (room := room - len(_line(skill))) < 0:
+                break
+            lines.append(_line(skill))
+        guide = "When a skill applies, read its SKILL.md and follow it."
+        return "\n".join(["<skills>", guide, *lines, "</skills>"]) if lines else ""
+
+    def for_request(self, workspace: Path, text: str, small: bool) -> str:
+        names = {name.rstrip(":-") for name in MENTION.findall(text)} - COMMON_VARIABLES
+        usable = [skill for skill in self.all(workspace) if not skill.fault and skill.name in names]
+        chosen = [skill for skill in usable if sum(other.name == skill.name for other in usable) == 1]
+        matching = [] if chosen else self._matching(workspace, text)
+        # A small model does not think of reading a skill first, so code reads the clear match for it.
+        if chosen := chosen or (matching[:1] if small else []):
+            room = BODY_CHARACTERS[small] // len(chosen)
+            return "\n\n".join(
+                f"Follow the skill {skill.name} ({skill.path.parent}):\n{clip(skill.body, room)}" for skill in chosen
+            )
+        return "\n".join(["Skills that may apply:", *map(_line, matching)]) if matching else ""
+
+    def _automatic(self, workspace: Path) -> list[Skill]:
+        return [skill for skill, state in self.states(workspace) if state == "enabled"]
+
+    def _matching(self, workspace: Path, text: str) -> list[Skill]:
+        skills, wanted = self._automatic(workspace), stems(text[:2000])
+        summaries = [f"{skill.name} {skill.description}" for skill in skills]
+        scores = relevance(text[:2000], summaries)
+        best = sorted(range(len(skills)), key=lambda index: -scores[index])[:OFFERED]
+        return [skills[index] for index in best if len(stems(summaries[index]) & wanted) >= max(2, len(wanted) // 3)]
+
+
+def _line(skill: Skill) -> str:
+    return f"- {skill.name}: {clip(skill.description, 300)} ({skill.path})"
+
+
+def _scan(root: Path) -> Iterator[Skill]:
+    seen: set[str] = set()
+    for folder, children, files in os.walk(root, followlinks=True):
+        real = os.path.realpath(folder)
+        if real in seen or len(seen) >= MAX_FOLDERS:
+            children.clear()
+            continue
+        seen.add(real)
+        deep = len(Path(folder).parts) - len(root.parts) >= MAX_DEPTH
+        children[:] = sorted(name for name in children if name[0] != "." and not deep)
+        if "SKILL.md" in files:
+            yield read_skill(Path(folder, "SKILL.md").resolve(), Path(folder).name)

@@ -1,0 +1,193 @@
+"""Conversations as append-only logs. The other tables are indexes, written in the same transaction."""
+
+import asyncio
+import secrets
+import sqlite3
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import TypeVar
+
+from pydantic import BaseModel
+
+from daat_locus.config.database import open_database, transaction
+from daat_locus.core import events as e
+from daat_locus.core.errors import NotFound
+from daat_locus.core.turn import Turn, fold, status_after
+
+T = TypeVar("T")
+OPEN = "status IN ('queued', 'running', 'waiting')"
+MIGRATIONS = [
+    f"""
+    CREATE TABLE IF NOT EXISTS sessions (
+        id TEXT PRIMARY KEY, title TEXT NOT NULL, workspace TEXT NOT NULL, model TEXT,
+        created_at TEXT NOT NULL, updated_at TEXT NOT NULL);
+    CREATE INDEX sessions_by_activity ON sessions (updated_at);
+    CREATE TABLE events (
+        id INTEGER PRIMARY KEY, session TEXT NOT NULL REFERENCES sessions ON DELETE CASCADE,
+        seq INTEGER NOT NULL, turn TEXT, type TEXT NOT NULL, body TEXT NOT NULL, UNIQUE (session, seq));
+    CREATE INDEX events_by_turn ON events (turn, seq);
+    CREATE INDEX compactions ON events (session, seq) WHERE type = 'compacted';
+    CREATE TABLE turns (
+        id TEXT PRIMARY KEY, session TEXT NOT NULL REFERENCES sessions ON DELETE CASCADE,
+        seq INTEGER NOT NULL, status TEXT NOT NULL, idempotency_key TEXT, UNIQUE (session, idempotency_key));
+    CREATE INDEX turns_in_order ON turns (session, seq);
+    CREATE INDEX open_turns ON turns (session, seq) WHERE {OPEN};
+    CREATE VIRTUAL TABLE messages USING fts5 (text, tokenize = 'trigram');
+    CREATE TRIGGER forget_message AFTER DELETE ON events WHEN old.type IN ('turn_queued', 'turn_ended')
+        BEGIN DELETE FROM messages WHERE rowid = old.id; END
+    """
+]
+
+
+class Session(BaseModel):
+    id: str
+    title: str
+    workspace: str
+    model: str | None = None
+    created_at: datetime
+    updated_at: datetime
+
+
+def new_id() -> str:
+    return secrets.token_hex(8)
+
+
+class Log:
+    """Reads are quick and run on the caller's thread. Writes wait for the disk, so they run on their own."""
+
+    def __init__(self, path: Path) -> None:
+        self._writer = open_database(path, MIGRATIONS)
+        self._reader = open_database(path, MIGRATIONS)
+        self._thread = ThreadPoolExecutor(1, "log")
+        self.on_append: Callable[[str], None] = lambda session: None
+
+    def close(self) -> None:
+        self._thread.shutdown()
+        self._reader.close()
+        self._writer.close()
+
+    async def _write(self, work: Callable[[sqlite3.Connection], T], session: str | None = None) -> T:
+        def in_transaction() -> T:
+            with transaction(self._writer) as database:
+                return work(database)
+
+        future = asyncio.get_running_loop().run_in_executor(self._thread, in_transaction)
+        if session:
+            future.add_done_callback(lambda _: self.on_append(session))
+        try:
+            return await asyncio.shield(future)
+        except asyncio.CancelledError:
+            # Whoever cancelled will read the log next, and must see this write.
+            await asyncio.wait([future])
+            raise
+
+    async def create_session(self, title: str, workspace: Path) -> Session:
+        now = datetime.now(UTC).isoformat()
+        row = (new_id(), title, str(workspace), now, now)
+        await self._write(lambda database: database.execute("INSERT INTO sessions VALUES (?, ?, ?, NULL, ?, ?)", row))
+        return self.session(row[0])
+
+    async def update_session(self, session: str, title: str | None = None, model: str | None = None) -> Session:
+        sql = "UPDATE sessions SET title = coalesce(?, title), model = coalesce(?, model) WHERE id = ?"
+        await self._write(lambda database: database.execute(sql, (title, model, session)))
+        return self.session(session)
+
+    async def delete_session(self, session: str) -> None:
+        await self._write(lambda database: database.execute("DELETE FROM sessions WHERE id = ?", (session,)), session)
+
+    async def append(self, session: str, *events: e.Event, idempotency_key: str | None = None) -> None:
+        def insert(database: sqlite3.Connection) -> None:
+            touch = "UPDATE sessions SET updated_at = ? WHERE id = ?"
+            if not database.execute(touch, (datetime.now(UTC).isoformat(), session)).rowcount:
+                raise _no_session(session)
+            for event in events:
+                _insert(database, session, event, idempotency_key)
+
+        await self._write(insert, session)
+
+    def session(self, session: str) -> Session:
+        row = self._reader.execute("SELECT * FROM sessions WHERE id = ?", (session,)).fetchone()
+        if row is None:
+            raise _no_session(session)
+        return Session(**row)
+
+    def sessions(self, query: str = "", limit: int = 100, offset: int = 0) -> list[Session]:
+        """The most recently active first. A query matches titles, requests and replies."""
+        # The trigram index needs three characters.
+        match = "messages MATCH :phrase" if len(query) > 2 else "instr(lower(text), lower(:query))"
+        where = f"""WHERE instr(lower(title), lower(:query)) OR id IN (
+            SELECT session FROM events WHERE id IN (SELECT rowid FROM messages WHERE {match}))"""
+        rows = self._reader.execute(
+            f"SELECT * FROM sessions {where if query else ''} ORDER BY updated_at DESC LIMIT :limit OFFSET :offset",
+            {"query": query, "phrase": '"' + query.replace('"', '""').replace("\0", "") + '"'}
+            | {"limit": limit, "offset": offset},
+        )
+        return [Session(**row) for row in rows]
+
+    def events(self, session: str, after: int = 0, limit: int = -1) -> list[e.Event]:
+        return self._events("session = ? AND seq > ? ORDER BY seq LIMIT ?", session, after, limit)
+
+    def last_seq(self, session: str) -> int:
+        return _last_seq(self._reader, session)
+
+    def turn(self, session: str, turn: str) -> Turn:
+        turns = fold(self._events("turn = ? AND +session = ? ORDER BY seq", turn, session))
+        if not turns:
+            raise NotFound(f"This conversation has no turn {turn}.", "List its events to see its turns.")
+        return turns[0]
+
+    def recent_turns(self, session: str, limit: int, before: int = 1 << 62) -> list[Turn]:
+        sql = "SELECT id FROM turns WHERE session = ? AND seq < ? ORDER BY seq DESC LIMIT ?"
+        return [self.turn(session, row[0]) for row in self._reader.execute(sql, (session, before, limit))][::-1]
+
+    def latest_turns(self, limit: int) -> list[Turn]:
+        rows = self._reader.execute("SELECT session, id FROM turns ORDER BY rowid DESC LIMIT ?", (limit,)).fetchall()
+        return [self.turn(*row) for row in reversed(rows)]
+
+    def turn_with_key(self, session: str, key: str) -> Turn | None:
+        sql = "SELECT id FROM turns WHERE session = ? AND idempotency_key = ?"
+        row = self._reader.execute(sql, (session, key)).fetchone()
+        return self.turn(session, row[0]) if row else None
+
+    def open_turns(self, session: str | None = None) -> list[tuple[str, str, e.Status]]:
+        """The session, turn and status of each turn that has not ended, in order."""
+        sql = f"SELECT session, id, status FROM turns INDEXED BY open_turns WHERE {OPEN}"
+        rows = self._reader.execute(
+            f"{sql} {'AND session = ?' if session else ''} ORDER BY session, seq", (session,) if session else ()
+        )
+        return [tuple(row) for row in rows]
+
+    def context(self, session: str) -> tuple[e.Compacted | None, list[Turn]]:
+        """The latest compaction, and the turns that it kept or that came after it."""
+        latest = self._events("session = ? AND type = 'compacted' ORDER BY seq DESC LIMIT 1", session)
+        compacted = next((event for event in latest if isinstance(event, e.Compacted)), None)
+        return compacted, fold(self.events(session, compacted.keep_from - 1 if compacted else 0))
+
+    def _events(self, where: str, *parameters: object) -> list[e.Event]:
+        rows = self._reader.execute(f"SELECT body FROM events WHERE {where}", parameters)
+        return [e.EVENT.validate_json(row[0]) for row in rows]
+
+
+def _no_session(session: str) -> NotFound:
+    return NotFound(f"There is no conversation {session}.", "List the conversations, or create one.")
+
+
+def _last_seq(database: sqlite3.Connection, session: str) -> int:
+    return int(database.execute("SELECT max(seq) FROM events WHERE session = ?", (session,)).fetchone()[0] or 0)
+
+
+def _insert(database: sqlite3.Connection, session: str, event: e.Event, idempotency_key: str | None) -> None:
+    event.seq = _last_seq(database, session) + 1
+    row = (session, event.seq, event.turn, event.type, event.model_dump_json())
+    row_id = database.execute("INSERT INTO events VALUES (NULL, ?, ?, ?, ?, ?)", row).lastrowid
+    if isinstance(event, e.TurnQueued):
+        database.execute(
+            "INSERT INTO turns VALUES (?, ?, ?, 'queued', ?)", (event.turn, session, event.seq, idempotency_key)
+        )
+    elif status := status_after(event):
+        database.execute("UPDATE turns SET status = ? WHERE id = ?", (status, event.turn))
+    if isinstance(event, e.TurnQueued | e.TurnEnded):
+        text = event.text if isinstance(event, e.TurnQueued) else event.answer
+        database.execute("INSERT INTO messages (rowid, text) VALUES (?, ?)", (row_id, text))

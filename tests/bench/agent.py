@@ -1,0 +1,85 @@
+"""Runs the everyday tasks through REST on the real daemon: `python -m tests.bench.agent everyday final`."""
+
+import argparse
+import json
+import re
+import statistics
+import tempfile
+import time
+import tomllib
+from pathlib import Path
+
+from tests.bench import tasks
+from tests.bench.tasks import check
+from tests.process import SMALL, DaemonProcess, local_model, model_file
+
+# Reading the stable prompts takes most of a minute, so runs share them.
+CACHE = Path(tempfile.gettempdir()) / "daat-locus-bench-cache"
+
+
+def run_task(daemon, task):
+    with tempfile.TemporaryDirectory() as folder:
+        check.lay_out(task, Path(folder))
+        session = daemon.session(folder)
+        for text in task.get("before", []):
+            daemon.say(session, text, approve_all=True)
+        started = time.perf_counter()
+        turn = daemon.say(session, task["prompt"], approve_all=True)
+        seconds = time.perf_counter() - started
+        faults = check.faults(task, Path(folder), turn["answer"] or "")
+    events = [event for event in daemon.events(session) if event["turn"] == turn["id"]]
+    daemon.http.delete(f"/api/sessions/{session}")
+    return {
+        "id": task["id"],
+        "prompt": task["prompt"],
+        "seconds": seconds,
+        "faults": faults,
+        "turn": turn,
+        "events": events,
+    }
+
+
+def totals(results):
+    right = [result for result in results if not result["faults"]]
+    passed = [result for result in results if result["turn"]["verdict"] == "passed"]
+    usages = [result["turn"]["usage"] for result in results]
+    outside_tools = sum(result["seconds"] for result in results) - sum(usage["tool_seconds"] for usage in usages)
+    return {
+        "tasks": len(results),
+        "right": len(right),
+        "wrong but passed": sum(bool(result["faults"]) for result in passed),
+        "right and passed": sum(not result["faults"] for result in passed),
+        "damaged files": sum("damaged" in fault for result in results for fault in result["faults"]),
+        "median seconds": round(statistics.median(result["seconds"] for result in results), 2),
+        "slowest seconds": round(max(result["seconds"] for result in results), 1),
+        "median tokens read": statistics.median(usage["read_tokens"] for usage in usages),
+        "median tokens generated": statistics.median(usage["generated_tokens"] for usage in usages),
+        "share in llama.cpp": round(sum(usage["llama_seconds"] for usage in usages) / outside_tools, 3),
+    }
+
+
+def run(parts, config, only="", details=None):
+    figures = {}
+    with tempfile.TemporaryDirectory() as folder, DaemonProcess(folder, config, CACHE) as daemon:
+        for part in parts:
+            results = [run_task(daemon, task) for task in tasks.load(part) if re.search(only, task["id"])]
+            figures[part] = totals(results)
+            print(part, json.dumps(figures[part]), flush=True)
+            # The other two parts are for totals alone.
+            if details and part in ("everyday", "study"):
+                (details / f"{part}.json").write_text(json.dumps(results))
+    return figures
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="+", choices=["everyday", *tasks.PARTS])
+    parser.add_argument("--only", default="", help="a pattern for task ids")
+    parser.add_argument("--config", default="", help="TOML to add, such as judge.enabled=false")
+    parser.add_argument("--details", type=Path, help="a folder for each task's events")
+    options = parser.parse_args()
+    run(options.parts, local_model(model_file(SMALL)) | tomllib.loads(options.config), options.only, options.details)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,117 @@
+"""Runs the real daemon as a child process, for tests and benchmarks."""
+
+import os
+import socket
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import httpx2
+import tomli_w
+
+from daat_locus.config.home import Home
+from daat_locus.engine.model_files import ModelFiles
+
+TINY = "HuggingFaceTB/SmolLM2-135M-Instruct"
+SMALL = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
+CLI = [sys.executable, "-m", "daat_locus"]
+MODELS = ModelFiles(Home().models)  # the user's own cache, so that a model is pulled once
+
+
+def model_file(spec):
+    return MODELS.pull(spec, "main", lambda *_: None)
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]
+
+
+def until(condition, seconds=60):
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "the condition never held"
+        time.sleep(0.02)
+    return result
+
+
+def local_model(path, **fields):
+    return {"models": {"local": {"provider": "local", "model_id": str(path), **fields}}}
+
+
+class DaemonProcess:
+    def __init__(self, folder, config, cache=None, **variables):
+        self.folder = Path(folder)
+        self.home = self.folder / "home"
+        self.workspace = self.folder / "workspace"
+        self.port = free_port()
+        self.url = f"http://127.0.0.1:{self.port}"
+        self.environment = os.environ | variables
+        self.environment |= {
+            "DAAT_LOCUS_HOME": str(self.home),
+            "DAAT_LOCUS_CACHE_DIR": str(cache or self.folder / "cache"),
+        }
+        for path in (self.home, self.workspace):
+            path.mkdir(parents=True, exist_ok=True)
+        self.configure(config)
+        self.token = self.cli("daemon", "token", "create", "test").stdout.strip()
+        self.headers = {"Authorization": f"Bearer {self.token}"}
+        self.http = httpx2.Client(base_url=self.url, headers=self.headers, timeout=900, trust_env=False)
+        self.process = None
+
+    def configure(self, config):
+        daemon = {"host": "127.0.0.1", "port": self.port, "workspace": str(self.workspace)} | config.get("daemon", {})
+        (self.home / "config.toml").write_text(tomli_w.dumps(config | {"daemon": daemon}))
+
+    def cli(self, *arguments, **options):
+        options = {"capture_output": True, "text": True, "timeout": 300, "input": ""} | options
+        return subprocess.run([*CLI, *map(str, arguments)], env=self.environment, **options)
+
+    def start(self, wait_until_ready=True):
+        self.process = subprocess.Popen([*CLI, "daemon", "run"], env=self.environment, stdout=subprocess.DEVNULL)
+
+        def answers():
+            assert self.process.poll() is None, "the daemon exited"
+            try:
+                status = self.http.get("/api/status").json()
+            except httpx2.TransportError:
+                return False
+            assert not wait_until_ready or "passthrough" in str(status).lower() or "'failed'" not in str(status), status
+            return status["ready"] or not wait_until_ready
+
+        until(answers, 900)
+        return self
+
+    def stop(self, kill=False):
+        if self.process:
+            self.process.kill() if kill else self.process.terminate()
+            self.process.wait(30)
+
+    def __enter__(self):
+        return self.start()
+
+    def __exit__(self, *_):
+        self.stop()
+        self.http.close()
+
+    def get(self, path):
+        return self.http.get(path).raise_for_status().json()
+
+    def post(self, path, **body):
+        return self.http.post(path, json=body).raise_for_status().json()
+
+    def session(self, workspace=None):
+        return self.post("/api/sessions", workspace=str(workspace or self.workspace))["id"]
+
+    def say(self, session, text, **options):
+        return self.post(f"/api/sessions/{session}/turns", **({"text": text, "wait": True} | options))
+
+    def settled(self, turn):
+        return self.get(f"/api/sessions/{turn['session']}/turns/{turn['id']}?wait=true")
+
+    def decide(self, turn, decision="approve", **body):
+        return self.settled(self.post(f"/api/approvals/{turn['approval']['id']}", decision=decision, **body))
+
+    def events(self, session):
+        return self.get(f"/api/sessions/{session}/export")["events"]
