@@ -1,63 +1,92 @@
 """Decides what kind of work a request is, which narrows the tools and examples for a small model."""
 
+from collections import defaultdict
+
 from daat_locus.agent.conversation import Conversation
 from daat_locus.agent.prompting import choose, examples, exchange, render, with_examples
+from daat_locus.core.events import IntentChosen
 from daat_locus.core.model import Message, Model, Request
 from daat_locus.core.plan import Survey
 from daat_locus.core.words import clip
 
-CHAT, UNSUPPORTED, GENERAL = "chat", "other", "general"
+CHAT, UNSUPPORTED, GENERAL = "chat", "unsupported", "general"
 LOOKING = ("read_file", "read_lines", "search_text", "count", "list_files", "find_file", "query_table")
+WRITING = ("write_file", "append_file", "overwrite_file")
 EDITING = (
-    "write_file append_file prepend_file overwrite_file replace_text set_value delete_lines change_lines write_numbers"
-).split()
+    *WRITING,
+    *("prepend_file", "replace_text", "change_value", "delete_lines", "write_numbers"),
+    *("sort_lines", "reverse_lines", "tidy_lines", "convert_case"),
+)
 ORGANIZING = ("move", "copy", "delete", "make_folder")
 TOOLS_BY_INTENT: dict[str, tuple[str, ...]] = {
     "math": ("calculate", "days_between", "add_to_date", "weekday"),
     "find": LOOKING,
-    "edit": (*EDITING, *ORGANIZING, *LOOKING, "calculate", "run_script"),
-    "move": (*ORGANIZING, *EDITING),
+    "edit": (*EDITING, *ORGANIZING),
+    "organize": (*ORGANIZING, *EDITING),
+    "save": (*LOOKING, "calculate", "days_between", "run_script", *WRITING, *ORGANIZING),
     "run": ("run_script", "shell", "python", "write_file"),
 }
-CHANGING = ("edit", "move")
-LABELS = (CHAT, *TOOLS_BY_INTENT, UNSUPPORTED)
+CHANGING = ("edit", "organize", "save")
+# A small model picks among function names far better than among abstract classes, so each intent has several.
+LABELS = {
+    "answer_from_knowledge": CHAT,
+    "read_file": "find",
+    "calculate": "math",
+    "append_to_file": "edit",
+    "smart_home": UNSUPPORTED,
+    "move_files": "organize",
+    "run_program": "run",
+    "query_table": "find",
+    "edit_file": "edit",
+    "delete_files": "organize",
+    "online_service": UNSUPPORTED,
+    "save_result": "save",
+    "search_files": "find",
+    "copy_file": "organize",
+    "write_file": "edit",
+    "count_files": "find",
+    "rename_file": "organize",
+}
 # Below this chance, a second reading of the request is not worth acting on.
 RUNNER_UP_CHANCE = 0.1
+SAVING_CHANCE = 0.02
 
 
 def prefix() -> list[Message]:
-    return with_examples(render("intent"), examples("intent"))
+    return with_examples(render("intent", labels=LABELS), examples("intent"))
 
 
 def _question(text: str, survey: Survey) -> str:
     # The start and the end say what a long request wants.
     text = text if len(text) < 600 else f"{text[:300]} … {text[-300:]}"
-    files = [view.path for view in survey.focus if view.path not in survey.named]
-    return f"{text}\n(see {clip(files[0], 60)})" if files and survey.resembles else text
+    return f"{text}\n(see {clip(survey.focus[0].path, 60)})" if survey.resembles and not survey.missing else text
 
 
-def _possible(survey: Survey) -> list[str]:
+def _is_possible(intent: str, survey: Survey) -> bool:
     """A request that names a file is about that file."""
-    if survey.named:
-        return [label for label in TOOLS_BY_INTENT if label != "math"]
-    return [label for label in LABELS if label != "math" or not survey.missing]
+    return not survey.named or intent not in (CHAT, UNSUPPORTED, "math")
 
 
-async def classify(
-    model: Model, conversation: Conversation, survey: Survey, max_tokens: int
-) -> tuple[str, float, str | None]:
-    """Return the intent, its probability, and the runner-up if it has a real chance."""
+async def classify(model: Model, conversation: Conversation, survey: Survey, max_tokens: int) -> IntentChosen:
     messages = prefix()
     for _, turn in conversation.with_previous(recent_only=True)[:-1]:
-        if turn.intents and turn.intents[0].intent in LABELS:
-            messages += exchange(_question(turn.text, turn.intents[0].survey), turn.intents[0].intent)
+        if turn.intents and turn.intents[0].label:
+            messages += exchange(_question(turn.text, turn.intents[0].survey), turn.intents[0].label)
     messages.append(Message("user", _question(conversation.turn.text, survey)))
-    request = Request(messages, max_tokens=max_tokens, owner=conversation.id)
-    labels = _possible(survey)
-    intent, chance = await choose(model, request, labels)
-    if 1 - chance < RUNNER_UP_CHANCE:
-        return intent, chance, None
-    second, share = await choose(model, request, [label for label in labels if label != intent])
-    # A question that went wrong must never turn into a change.
-    safe = second in TOOLS_BY_INTENT and (intent in CHANGING) == (second in CHANGING) and second != "run"
-    return intent, chance, second if safe and share * (1 - chance) >= RUNNER_UP_CHANCE else None
+    labels = [label for label, intent in LABELS.items() if _is_possible(intent, survey)]
+    odds = await choose(model, Request(messages, max_tokens=max_tokens, owner=conversation.id), labels)
+    chances: defaultdict[str, float] = defaultdict(float)
+    for label, chance in odds.items():
+        chances[LABELS[label]] += chance
+    intent, *others = sorted(chances, key=lambda intent: -chances[intent])
+    label = max((label for label in odds if LABELS[label] == intent), key=lambda label: odds[label])
+    # The label follows a request's first verb. A source and a file yet to be made show that a second step follows.
+    has_source = intent == "math" or (intent == "find" and survey.named)
+    if has_source and survey.missing and chances["save"] + chances["edit"] >= SAVING_CHANCE:
+        chances["save"] += chances[intent]
+        intent = "save"
+    # A question that went wrong must never turn into a change, nor a change into a mere answer.
+    second = next((other for other in others if other not in (intent, UNSUPPORTED, CHAT, "run")), intent)
+    is_usable = (intent in CHANGING) == (second in CHANGING) and chances[second] >= RUNNER_UP_CHANCE
+    runner_up = second if is_usable and second != intent else None
+    return IntentChosen(intent=intent, label=label, confidence=chances[intent], runner_up=runner_up)

@@ -7,24 +7,16 @@ from daat_locus.agent.conversation import Conversation
 from daat_locus.agent.notation import Calls
 from daat_locus.agent.prompting import choose, examples, render, with_examples
 from daat_locus.core.events import Judged
-from daat_locus.core.model import Message, Model, Request, complete
+from daat_locus.core.model import Message, Model, Request, Schema, complete, object_schema
 from daat_locus.core.plan import Step
 from daat_locus.core.turn import net_changes
 from daat_locus.core.words import clip, counted
 
 # A small judge is right only when it is sure. In between, the result stands and is marked unchecked.
 REJECT_BELOW = 0.0
-PASS_FROM = 0.5
-RULING = {
-    "type": "object",
-    "properties": {
-        "reasoning": {"type": "string"},
-        "action": {"type": "string", "enum": ["pass", "rephrase", "replan"]},
-        "answer": {"type": "string"},
-    },
-    "required": ["reasoning", "action", "answer"],
-    "additionalProperties": False,
-}
+PASS_FROM = 0.0
+TEXT: Schema = {"type": "string"}
+RULING = object_schema({"reasoning": TEXT, "action": TEXT | {"enum": ["pass", "rephrase", "replan"]}, "answer": TEXT})
 
 
 def prefix() -> list[Message]:
@@ -68,8 +60,7 @@ async def _ask_small(model: Model, conversation: Conversation, max_tokens: int) 
     done = clip(Calls().write(standing_calls(conversation)), 400)
     case = f"{_request_in_context(conversation)}\n{'Reply: ' + clip(drafted.text, 300) if drafted.by_model else done}"
     request = Request([*prefix(), Message("user", case)], max_tokens=max_tokens, owner=conversation.id)
-    word, chance = await choose(model, request, ["yes", "no"])
-    chance = chance if word == "yes" else 1 - chance
+    chance = (await choose(model, request, ["yes", "no"]))["yes"]
     evidence = [f"The judge model put the chance that this is what was asked at {chance:.0%}."]
     if chance < REJECT_BELOW:
         return Judged(verdict="failed", action="replan", evidence=evidence)
@@ -102,7 +93,7 @@ async def prefers_second(model: Model, conversation: Conversation, first: list[S
         case = render(
             "compare", request=_request_in_context(conversation), plans=[Calls().write(p[:-1]) for p in plans]
         )
-        choice, _ = await choose(model, Request([Message("user", case)], owner=conversation.id), ["A", "B"])
-        if choice != winning:
+        odds = await choose(model, Request([Message("user", case)], owner=conversation.id), ["A", "B"])
+        if odds[winning] <= 0.5:
             return False
     return True

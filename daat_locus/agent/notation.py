@@ -11,7 +11,7 @@ from dataclasses import replace
 from typing import Any
 
 from daat_locus.agent.offers import Offer
-from daat_locus.core.model import Model, Request, Schema
+from daat_locus.core.model import Model, Request, Schema, object_schema
 from daat_locus.core.plan import Step
 from daat_locus.core.tool import READ_ONLY, Effect
 
@@ -75,7 +75,7 @@ class Calls:
             return "(" + " | ".join(_json(_json(value)) for value in schema["enum"]) + ")"
         if "pattern" in schema:
             return '/"' + schema["pattern"][1:-1].replace("/", r"\/") + '"/'
-        return TERMINALS.get(schema.get("type", "")) or f"%json {_json(schema)}"
+        return TERMINALS.get(str(schema.get("type"))) or f"%json {_json(schema)}"
 
     def _read_call(self, line: str) -> Step:
         tool, _, rest = line.partition("(")
@@ -89,10 +89,6 @@ class Calls:
         return Step(tool=tool, args=args)
 
 
-def _object(properties: dict[str, Schema]) -> Schema:
-    return {"type": "object", "properties": properties, "required": list(properties), "additionalProperties": False}
-
-
 class Json:
     def write(self, steps: Sequence[Step]) -> str:
         return _json({"steps": [step.model_dump() for step in steps]})
@@ -102,7 +98,7 @@ class Json:
 
     def constrain(self, request: Request, offers: Sequence[Offer], endings: Sequence[str], longest: int) -> Request:
         def step(tool: str, arguments: dict[str, Schema]) -> Schema:
-            return _object({"tool": {"type": "string", "enum": [tool]}, "args": _object(arguments)})
+            return object_schema({"tool": {"type": "string", "enum": [tool]}, "args": object_schema(arguments)})
 
         def argument(offer: Offer, name: str) -> Schema:
             schema = {key: value for key, value in offer.arguments[name].items() if key != "default"}
@@ -111,7 +107,7 @@ class Json:
         choices = [step(offer.tool.name, {name: argument(offer, name) for name in offer.arguments}) for offer in offers]
         items = {"anyOf": choices + [step(name, {}) for name in endings]}
         steps = {"type": "array", "items": items, "minItems": 1, "maxItems": longest + 1 if endings else 1}
-        return replace(request, schema=_object({"steps": steps}))
+        return replace(request, schema=object_schema({"steps": steps}))
 
 
 def notation_for(model: Model) -> Calls | Json:

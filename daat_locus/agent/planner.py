@@ -49,7 +49,9 @@ class Planner:
                 )
             )
         best = await self._best(referee, conversation, candidates)
-        steps = [] if scoring.ALREADY_FAILED in best.doubts else best.response
+        # A small model that is pressed for another plan will do anything, so a second try must be beyond doubt.
+        is_retry = bool(turn.attempts and turn.attempts[-1].fault)
+        steps = [] if is_retry and best.doubts else best.response
         return PlanMade(steps=steps, candidates=candidates, doubts=best.doubts)
 
     async def fill(self, model: Model, conversation: Conversation, call: Call) -> StepFilled:

@@ -11,7 +11,7 @@ from typing import Any
 import jinja2
 
 from daat_locus.core.errors import Unavailable
-from daat_locus.core.model import Message, Model, Request, complete
+from daat_locus.core.model import Message, Model, Request, complete, object_schema
 
 _templates = jinja2.Environment(
     loader=jinja2.PackageLoader("daat_locus.agent", "prompts"),
@@ -41,22 +41,20 @@ def with_examples(system: str, pairs: Sequence[tuple[str, str]]) -> list[Message
     return [Message("system", system), *(message for pair in pairs for message in exchange(*pair))]
 
 
-async def choose(model: Model, request: Request, options: Sequence[str]) -> tuple[str, float]:
-    """Return one of the options, and its probability among them."""
+async def choose(model: Model, request: Request, options: Sequence[str]) -> dict[str, float]:
+    """Each option's probability, read from one token where the model tells it. Options should begin differently."""
     request = replace(request, temperature=0, may_think=False)
     if model.profile.local:
         grammar = "start: " + " | ".join(map(json.dumps, options))
-        text, finished = await complete(model, replace(request, grammar=grammar))
-    else:
-        choice = {"type": "string", "enum": list(options)}
-        schema = {
-            "type": "object",
-            "properties": {"choice": choice},
-            "required": ["choice"],
-            "additionalProperties": False,
-        }
-        text, finished = await complete(model, replace(request, schema=schema))
-        text = json.loads(text)["choice"] if finished.reason == "stop" else ""
-    if text not in options:
+        text, finished = await complete(model, replace(request, grammar=grammar, max_tokens=1))
+        odds = dict.fromkeys(options, 0.0)
+        for start, chance in (finished.odds or {text: 1.0}).items():
+            begun = [option for option in options if option.startswith(start)]
+            for option in begun:
+                odds[option] += chance / len(begun)
+        return odds
+    schema = object_schema({"choice": {"type": "string", "enum": list(options)}})
+    text, finished = await complete(model, replace(request, schema=schema))
+    if finished.reason != "stop":
         raise Unavailable(f"The model {model.profile.key} was cut off.", "Raise its output limit.")
-    return text, finished.confidence
+    return {option: float(option == json.loads(text)["choice"]) for option in options}

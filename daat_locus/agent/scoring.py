@@ -3,7 +3,6 @@
 import json
 from collections.abc import Mapping
 
-from daat_locus.agent.intent import CHANGING
 from daat_locus.core.plan import FINAL_ANSWER, PLAN_MORE, Candidate, Step
 from daat_locus.core.tool import READ_ONLY, Tool
 from daat_locus.core.turn import Turn
@@ -63,8 +62,6 @@ def mismatches(steps: list[Step], turn: Turn, tools: Mapping[str, Tool]) -> list
     found = [f"It does not use {name}." for name in (*survey.named, *survey.missing) if name not in text]
     found += [f'It does not use "{quote}".' for quote in quotations(request) if quote.casefold() not in text.casefold()]
     known = [step for step in steps if step.tool in tools]
-    if intent.intent in CHANGING and all(READ_ONLY.issuperset(tools[step.tool].effects) for step in known):
-        found.append("It changes nothing.")
     if any(step in known[:position] for position, step in enumerate(known)):
         found.append("It repeats a step.")
     if any(step.tool in ("calculate", "query_table") for step in known):

@@ -59,6 +59,8 @@ class TurnStarted(BaseEvent):
 class IntentChosen(BaseEvent):
     type: Literal["intent_chosen"] = "intent_chosen"
     intent: str
+    label: str = ""
+    """The word that the model picked."""
     confidence: float = 1.0
     runner_up: str | None = None
     survey: Survey = Survey()

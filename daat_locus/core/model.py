@@ -1,14 +1,18 @@
 """The one interface to a language model, local or remote."""
 
-from collections.abc import AsyncGenerator, Callable, Sequence
+from collections.abc import AsyncGenerator, Callable, Mapping, Sequence
 from contextlib import aclosing
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Literal, Protocol
 
 from pydantic import BaseModel
 
 Schema = dict[str, Any]
 Role = Literal["intent", "planner", "executor", "judge", "efficient"]
+
+
+def object_schema(properties: dict[str, Schema]) -> Schema:
+    return {"type": "object", "properties": properties, "required": list(properties), "additionalProperties": False}
 
 
 @dataclass(frozen=True)
@@ -70,6 +74,8 @@ class Finished:
     usage: Usage
     confidence: float = 1.0
     """The probability of the whole output under its schema; 1 where the provider does not tell."""
+    odds: Mapping[str, float] = field(default_factory=dict)
+    """Under a grammar, the likeliest texts of the first token that was a free choice."""
 
 
 Chunk = Text | Reading | Finished

@@ -77,6 +77,7 @@ class Turn:
     attempts: list[Attempt] = field(default_factory=list)
     ended: e.TurnEnded | None = None
     undone: e.RolledBack | None = None
+    compacted: e.Compacted | None = None
     usage: Usage = field(default_factory=Usage)
     starts_without_progress: int = 0
 
@@ -117,6 +118,8 @@ class Turn:
             case e.PlanMade():
                 steps = [step for step in event.steps if step.tool not in (FINAL_ANSWER, PLAN_MORE)]
                 self.attempts.append(Attempt(self.intents[-1], event, [Call(*pair) for pair in enumerate(steps)]))
+            case e.Compacted():
+                self.compacted = event
             case e.TurnEnded():
                 self.ended = event
             case e.RolledBack(by="person"):

@@ -11,7 +11,7 @@ from daat_locus.core.model import Chunk, Finished, Request, Text, Usage
 from daat_locus.engine.chat_format import ChatFormat
 from daat_locus.engine.drafts import Drafter
 from daat_locus.engine.native import Weights
-from daat_locus.engine.sampling import Grammar, Sampler
+from daat_locus.engine.sampling import Grammar, Sampler, likeliest
 from daat_locus.engine.text_stream import TextStream
 
 LOOP_TOKENS = 96
@@ -44,6 +44,7 @@ class Generation:
         self._text = TextStream(() if self._thinking else job.request.stop)
         self._answer_start = len(self.tokens)
         self._confidence = 1.0
+        self._odds: dict[str, float] = {}
         if job.max_tokens and not self._thinking:
             self._add_forced()
 
@@ -80,11 +81,14 @@ class Generation:
             self.job.emit(Text(rest))
         self.usage.generated_tokens = len(self.tokens) - len(self.job.prompt)
         self.usage.read_tokens = len(self.job.prompt) - self.usage.cached_tokens
-        self.job.emit(Finished(self.reason or "stop", self.usage, self._confidence))
+        self.job.emit(Finished(self.reason or "stop", self.usage, self._confidence, self._odds))
 
     def _sample(self, logits: NDArray[np.float32]) -> None:
         grammar = self._grammar
-        token, probability = self._sampler.pick(logits, grammar.allowed() if grammar else None)
+        allowed = grammar.allowed() if grammar else None
+        token, probability = self._sampler.pick(logits, allowed)
+        if allowed is not None and not self._odds:
+            self._odds = {self._weights.piece(t).decode(errors="replace"): p for t, p in likeliest(logits, allowed)}
         self._confidence *= probability
         if self._thinking:
             self._think(token)

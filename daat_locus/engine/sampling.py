@@ -58,6 +58,12 @@ class Grammar:
             raise Invalid(f"The schema cannot be enforced: {self._matcher.get_error().partition(chr(10))[0]}")
 
 
+def likeliest(logits: NDArray[np.float32], allowed: NDArray[np.intp]) -> list[tuple[int, float]]:
+    weights = np.exp(logits[allowed] - logits[allowed].max())
+    weights /= weights.sum()
+    return [(int(allowed[index]), float(weights[index])) for index in np.flatnonzero(weights > 0.002)]
+
+
 class Sampler:
     def __init__(self, temperature: float, top_p: float, seed: int | None) -> None:
         self._temperature = temperature

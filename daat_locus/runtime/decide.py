@@ -79,7 +79,7 @@ def _after_fault(turn: Turn, attempt: Attempt, settings: Settings) -> Action:
     if len(faults) < settings.planner.max_attempts and len(turn.attempts) < settings.planner.max_plans:
         if intent.runner_up and (stuck or attempt.judged or len(faults) > 1):
             return Action.SWITCH_INTENT
-        if not stuck:
+        if not stuck and (intent.intent == GENERAL or attempt.changes or not attempt.judged):
             return Action.PLAN
     return Action.ESCALATE if settings.escalation_model and not escalated else Action.GIVE_UP
 

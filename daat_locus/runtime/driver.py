@@ -193,11 +193,11 @@ class Driver:
             raise Problem(f"The workspace {self._root} no longer exists.", "Restore it, or start a new conversation.")
         found = await survey(workspace, self.turn.text, _recent_paths(self._conversation.turns[:-1]))
         skills = self._rig.skills.for_request(self._root, self.turn.text, planner.profile.small)
-        event = e.IntentChosen(intent=intent.GENERAL, survey=found, skills=skills)
+        event = e.IntentChosen(intent=intent.GENERAL)
         if planner.profile.small:
             limit = self._rig.settings.intent.max_output_tokens
-            choice = await intent.classify(await self._model("intent"), self._conversation, found, limit)
-            event.intent, event.confidence, event.runner_up = choice
+            event = await intent.classify(await self._model("intent"), self._conversation, found, limit)
+        event.survey, event.skills = found, skills
         await self._record(event)
 
     async def _change_intent(self, label: str, escalated_to: str | None = None) -> None:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from daat_locus.agent.prompting import render
-from daat_locus.core.model import Message, Schema
+from daat_locus.core.model import Message, Schema, object_schema
 
 NO_TOOL = "no_tool"
 
@@ -30,8 +30,7 @@ def with_tools(messages: Sequence[Message], functions: Sequence[Function]) -> li
 
 def call_schema(functions: Sequence[Function], optional: bool) -> Schema:
     def call(name: str, **arguments: Schema) -> Schema:
-        properties = {"name": {"type": "string", "enum": [name]}, **arguments}
-        return {"type": "object", "properties": properties, "required": list(properties), "additionalProperties": False}
+        return object_schema({"name": {"type": "string", "enum": [name]}, **arguments})
 
     definitions = {
         f"tool{index}": {"type": "object", "additionalProperties": False}

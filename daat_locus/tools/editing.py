@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from functools import partial
 from typing import Literal
 
 from daat_locus.core.errors import Invalid
@@ -116,14 +117,14 @@ async def replace_text(args: ReplaceText, workspace: Workspace) -> ToolResult:
     return await _edit(workspace, args.path, lambda text: _occurrences(old, text, args.path).sub(lambda _: new, text))
 
 
-class SetValue(Arguments):
+class ChangeValue(Arguments):
     path: ExistingFile
     key: Key
     value: Content
 
 
 @tool(Effect.WRITES_WORKSPACE)
-async def set_value(args: SetValue, workspace: Workspace) -> ToolResult:
+async def change_value(args: ChangeValue, workspace: Workspace) -> ToolResult:
     """Change one `key = value` or `key: value` setting."""
     is_json = args.path.lower().endswith(".json")
     bare = r"[^\s,}\]{\[]+" if is_json else r"[^\n]*?(?=[ \t]+[#;]|[,;]?[ \t]*$)"
@@ -167,32 +168,60 @@ def _natural_order(line: str) -> tuple[float, list[str | int]]:
     return number, [int(part) if index % 2 else part for index, part in enumerate(re.split(r"(\d+)", line.casefold()))]
 
 
-LINE_CHANGES: dict[str, Callable[[list[str]], list[str]]] = {
-    "sort": lambda lines: sorted(lines, key=_natural_order),
-    "sort descending": lambda lines: sorted(lines, key=_natural_order, reverse=True),
-    "reverse": lambda lines: lines[::-1],
-    "remove duplicates": lambda lines: list(dict.fromkeys(lines)),
-    "remove blank lines": lambda lines: [line for line in lines if line.strip()],
-    "remove first line": lambda lines: lines[1:],
-    "remove last line": lambda lines: lines[:-1],
-    "uppercase": lambda lines: [line.upper() for line in lines],
-    "lowercase": lambda lines: [line.lower() for line in lines],
-}
-
-
-class ChangeLines(Arguments):
+class SortLines(Arguments):
     path: ExistingFile
-    how: Literal[*LINE_CHANGES]  # type: ignore[valid-type]
+    order: Literal["ascending", "descending"]
+
+
+async def _reorder(workspace: Workspace, name: str, order: Callable[[list[str]], list[str]]) -> ToolResult:
+    header = int(name.lower().endswith((".csv", ".tsv")))
+    return await _edit(workspace, name, _by_line(lambda lines: lines[:header] + order(lines[header:])))
 
 
 @tool(Effect.WRITES_WORKSPACE)
-async def change_lines(args: ChangeLines, workspace: Workspace) -> ToolResult:
-    """Sort, reverse or tidy a file's lines."""
-    has_header = args.path.lower().endswith((".csv", ".tsv")) and args.how.startswith(("sort", "reverse"))
-    kept = int(has_header)
-    return await _edit(
-        workspace, args.path, _by_line(lambda lines: lines[:kept] + LINE_CHANGES[args.how](lines[kept:]))
-    )
+async def sort_lines(args: SortLines, workspace: Workspace) -> ToolResult:
+    """Sort a file's lines. A table's header stays on top."""
+    return await _reorder(workspace, args.path, partial(sorted, key=_natural_order, reverse=args.order == "descending"))
+
+
+class ReverseLines(Arguments):
+    path: ExistingFile
+
+
+@tool(Effect.WRITES_WORKSPACE)
+async def reverse_lines(args: ReverseLines, workspace: Workspace) -> ToolResult:
+    """Put a file's lines in the opposite order."""
+    return await _reorder(workspace, args.path, lambda lines: lines[::-1])
+
+
+TIDYINGS: dict[str, Callable[[list[str]], list[str]]] = {
+    "duplicates": lambda lines: list(dict.fromkeys(lines)),
+    "empty lines": lambda lines: [line for line in lines if line.strip()],
+    "first line": lambda lines: lines[1:],
+    "last line": lambda lines: lines[:-1],
+}
+
+
+class TidyLines(Arguments):
+    path: ExistingFile
+    remove: Literal["duplicates", "empty lines", "first line", "last line"]
+
+
+@tool(Effect.WRITES_WORKSPACE)
+async def tidy_lines(args: TidyLines, workspace: Workspace) -> ToolResult:
+    """Remove a file's duplicate or empty lines, or its first or last one."""
+    return await _edit(workspace, args.path, _by_line(TIDYINGS[args.remove]))
+
+
+class ConvertCase(Arguments):
+    path: ExistingFile
+    to: Literal["upper", "lower"]
+
+
+@tool(Effect.WRITES_WORKSPACE)
+async def convert_case(args: ConvertCase, workspace: Workspace) -> ToolResult:
+    """Put all of a file's text in upper or lower case."""
+    return await _edit(workspace, args.path, str.upper if args.to == "upper" else str.lower)
 
 
 class WriteNumbers(Arguments):

@@ -1,0 +1,44 @@
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALLED := .venv/installed
+# We use none of llama.cpp's multimodal code, and leaving it out shortens the build.
+export CMAKE_ARGS += -DLLAVA_BUILD=OFF
+
+.PHONY: run test bench generated lock
+
+run: $(INSTALLED)
+	@$(BIN)/daat-locus daemon run --first-token
+
+test: $(INSTALLED)-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
+	$(BIN)/pytest -q
+
+bench: $(INSTALLED)-dev
+	$(BIN)/python -m tests.bench.agent everyday final
+	$(BIN)/python -m tests.bench.engine
+	$(BIN)/python -m tests.bench.scale
+
+generated: $(INSTALLED)-dev
+	$(BIN)/python -m tests.generated
+
+lock:
+	uv pip compile pyproject.toml --extra dev --universal --python-version 3.11 --no-header --no-annotate -q -o requirements.lock
+
+$(INSTALLED): pyproject.toml requirements.lock
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11))' || \
+	  { echo "daat-locus needs Python 3.11 or later. Install it, then run: make PYTHON=python3.11"; exit 1; }
+	@command -v $(CC) >/dev/null && command -v $(CXX) >/dev/null || \
+	  { echo "No C/C++ compiler was found. Install build-essential (Debian, Ubuntu) or gcc-c++ (Fedora), or run xcode-select --install (macOS)."; exit 1; }
+	@test -x $(BIN)/pip || $(PYTHON) -m venv .venv || { echo "Install python3-venv (Debian, Ubuntu), then run make again."; exit 1; }
+	@echo "Installing into .venv. The first time, llama-cpp-python compiles for about five minutes."
+	@$(BIN)/pip install -q -c requirements.lock -e . & pip=$$!; trap 'kill $$pip' INT TERM; seconds=0; \
+	  while kill -0 $$pip 2>/dev/null; do sleep 1; seconds=$$((seconds + 1)); \
+	    [ $$((seconds % 30)) -ne 0 ] || echo "Still installing and compiling ($$seconds s)."; done; wait $$pip
+	@touch $@
+
+$(INSTALLED)-dev: $(INSTALLED)
+	$(BIN)/pip install -q -c requirements.lock -e '.[dev]'
+	@touch $@

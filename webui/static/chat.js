@@ -1,0 +1,135 @@
+// The composer, attachments, and the buttons of a turn.
+import { reporting, request } from "./api.js";
+import { completeIn } from "./completions.js";
+import { copy } from "./copy.js";
+import { follow, fragment, keepingBottom, transcript } from "./transcript.js";
+
+const [box, composer, picker, approveAll] = ["message", "composer", "picker", "approve-all"].map((id) => document.getElementById(id));
+const draftKey = () => `draft:${transcript.dataset.session}`;
+const IME_KEY_CODE = 229; // Safari ends a composition before it sends the key
+let unconfirmed;
+let sending = false;
+
+function setDraft(text) {
+  box.value = text;
+  box.dispatchEvent(new Event("input"));
+}
+
+async function sessionUrl() {
+  if (!transcript.dataset.session) {
+    const session = await request("POST", "/api/sessions", { workspace: document.getElementById("workspace").value.trim() || null });
+    localStorage.removeItem(draftKey());
+    transcript.dataset.session = session.id;
+    history.replaceState(null, "", `/c/${session.id}`);
+    document.querySelector("header").replaceWith(await headerOf(session.id));
+    follow();
+  }
+  return `/api/sessions/${transcript.dataset.session}`;
+}
+
+async function headerOf(session) {
+  const header = fragment(await request("GET", `/c/${session}`)).querySelector("header");
+  header.querySelector("#menu").replaceWith(document.getElementById("menu"));
+  return header;
+}
+
+async function say(text) {
+  const url = await sessionUrl();
+  if (/^\/[A-Za-z_-]*(\s|$)/.test(text)) {
+    const reply = await request("POST", "/api/commands", { text, session: transcript.dataset.session });
+    if (reply.session) return () => location.assign(`/c/${reply.session}`);
+    const note = Object.assign(document.createElement("div"), { className: "command card prose" });
+    note.append(fragment(reply.html));
+    if (!reply.turn) keepingBottom(() => transcript.append(note), true);
+    return;
+  }
+  // The same key goes with a second try, so a reply lost on the way doubles nothing.
+  if (unconfirmed?.text !== text) unconfirmed = { text, key: crypto.getRandomValues(new Uint32Array(4)).join("-") };
+  const turn = { text, approve_all: approveAll.checked || null, timezone: Intl.DateTimeFormat().resolvedOptions().timeZone };
+  await request("POST", `${url}/turns`, turn, { "Idempotency-Key": unconfirmed.key });
+  unconfirmed = undefined;
+  keepingBottom(() => {}, true);
+}
+
+const attach = reporting(async (files) => {
+  for (const file of [...files]) {
+    const { path } = await request("POST", `${await sessionUrl()}/files?${new URLSearchParams({ name: file.name })}`, file);
+    setDraft(`${box.value.trimEnd()} ${path} `.trimStart());
+  }
+  picker.value = "";
+  box.focus();
+});
+
+async function decide(form, decision) {
+  await request("POST", `/api/approvals/${form.dataset.approval}`, { decision, feedback: form.feedback.value });
+  box.focus();
+}
+
+const turnUrl = (button) => `/api/sessions/${transcript.dataset.session}/turns/${button.closest(".turn").dataset.turn}`;
+const actions = {
+  approve: (button) => decide(button.form, "approve"),
+  stop: (button) => request("POST", `${turnUrl(button)}/cancel`),
+  undo: (button) => request("POST", `${turnUrl(button)}/undo`),
+  retry: (button) => say(button.closest(".turn").querySelector(".request").textContent),
+  "copy-answer": (button) => copy(button.dataset.text, button),
+  older: async (button) => {
+    const next = button.nextElementSibling;
+    button.replaceWith(fragment(await request("GET", `/c/${transcript.dataset.session}/older?before=${button.dataset.before}`)));
+    next.scrollIntoView();
+  },
+};
+
+transcript.addEventListener("click", reporting((event) => {
+  const button = event.target.closest("[data-action]");
+  return actions[button?.dataset.action]?.(button);
+}));
+transcript.addEventListener("submit", reporting((event) => {
+  event.preventDefault();
+  return decide(event.target, "deny");
+}));
+transcript.addEventListener("keydown", reporting((event) => {
+  const form = event.target.closest(".approval");
+  const decision = { y: "approve", n: "deny" }[event.key.toLowerCase()];
+  if (!form || !decision || event.target.matches("input") || event.ctrlKey || event.metaKey || event.altKey) return;
+  event.preventDefault();
+  return decide(form, decision);
+}));
+
+completeIn(box, () => transcript.dataset.session);
+box.addEventListener("keydown", (event) => {
+  if (event.key === "Escape" && !event.defaultPrevented) transcript.querySelector(".approval")?.focus();
+  if (event.key !== "Enter" || event.shiftKey || event.defaultPrevented) return;
+  if (event.isComposing || event.keyCode === IME_KEY_CODE) return;
+  event.preventDefault();
+  composer.requestSubmit();
+});
+box.addEventListener("input", () => {
+  box.value ? localStorage.setItem(draftKey(), box.value) : localStorage.removeItem(draftKey());
+  box.style.height = "auto";
+  box.style.height = `${box.scrollHeight}px`;
+});
+composer.addEventListener("submit", reporting(async (event) => {
+  event.preventDefault();
+  const typed = box.value;
+  if (!typed.trim() || sending) return;
+  sending = true;
+  try {
+    const then = await say(typed.trim());
+    setDraft(box.value.startsWith(typed) ? box.value.slice(typed.length) : box.value);
+    then?.();
+  } finally {
+    sending = false;
+  }
+}));
+
+document.getElementById("attach").addEventListener("click", () => picker.click());
+picker.addEventListener("change", () => attach(picker.files));
+document.addEventListener("dragover", (event) => event.preventDefault());
+for (const [type, field] of [["drop", "dataTransfer"], ["paste", "clipboardData"]]) {
+  document.addEventListener(type, (event) => {
+    if (!event[field].files.length) return;
+    event.preventDefault();
+    attach(event[field].files);
+  });
+}
+setDraft(localStorage.getItem(draftKey()) ?? "");
