@@ -69,7 +69,7 @@ class Daemon:
         sessions = Sessions(self.store, streams, turns)
         commands = Commands(self.store, sessions, turns, self.status)
         pages, pulls = Pages(lambda: turns.rig.settings.locale), Pulls(self._models.engines)
-        routers = [
+        self.routers = [
             conversation_routes.router(self.store, sessions, turns, commands),
             stream_route.router(self.store, streams, sessions, turns, self.tokens, pages),
             file_routes.router(sessions, turns),
@@ -77,7 +77,7 @@ class Daemon:
             admin_routes.router(self.tokens, self.status, turns, pulls, self.reload),
             page_routes.router(pages, self.store, turns, self.status, commands, self.tokens, pulls),
         ]
-        self.app = create_app(routers, self.tokens, lambda: turns.rig.settings.daemon.allowed_origins)
+        self.app = create_app(self.routers, self.tokens, lambda: turns.rig.settings.daemon.allowed_origins)
 
     async def serve(self, listener: socket.socket, url: str, on_listening: Callable[[], None]) -> None:
         """Run until `stopping` is set."""

@@ -68,8 +68,11 @@ class DaemonProcess:
         options = {"capture_output": True, "text": True, "timeout": 300, "input": ""} | options
         return subprocess.run([*CLI, *map(str, arguments)], env=self.environment, **options)
 
-    def start(self, wait_until_ready=True):
+    def launch(self):
         self.process = subprocess.Popen([*CLI, "daemon", "run"], env=self.environment, stdout=subprocess.DEVNULL)
+
+    def start(self, wait_until_ready=True):
+        self.launch()
 
         def answers():
             assert self.process.poll() is None, "the daemon exited"
@@ -77,7 +80,7 @@ class DaemonProcess:
                 status = self.http.get("/api/status").json()
             except httpx2.TransportError:
                 return False
-            assert not wait_until_ready or "passthrough" in str(status).lower() or "'failed'" not in str(status), status
+            assert not wait_until_ready or all(model["state"] != "failed" for model in status["models"]), status
             return status["ready"] or not wait_until_ready
 
         until(answers, 900)

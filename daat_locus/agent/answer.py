@@ -3,12 +3,13 @@
 from collections import defaultdict
 
 from daat_locus.agent.conversation import Conversation
+from daat_locus.agent.intent import GENERAL
 from daat_locus.agent.notation import Calls
 from daat_locus.agent.prompting import examples, exchange, render, with_examples
 from daat_locus.core.events import AnswerDrafted, Change, ToolFinished, TurnEnded
 from daat_locus.core.model import Listener, Message, Model, Request, complete
 from daat_locus.core.turn import Turn, net_changes
-from daat_locus.core.words import clip, counted, fenced
+from daat_locus.core.words import clip, counted, fenced, relevance, stems
 
 NAMED_FILES = 12
 SMALL_ANSWER_TOKENS = 400
@@ -40,10 +41,24 @@ def standing_results(turn: Turn) -> list[tuple[str, ToolFinished]]:
     ]
 
 
+def best_line(turn: Turn) -> str:
+    """The one line of what was read that matches the request best, if one does. A small model mixes up lines."""
+    read = [(source, result.output) for source, result in standing_results(turn) if not result.summary]
+    lines = [line for _, text in read for line in text.split("\n") if not line.startswith("[Cut")]
+    scores = relevance(" ".join(stems(turn.text) - stems(" ".join(source for source, _ in read))), lines)
+    best = (
+        [line for line, score in zip(lines, scores, strict=True) if score and score == max(scores)]
+        if len(lines) < 400
+        else []
+    )
+    return clip(best[0], 400) if len(best) == 1 < len(lines) and len(stems(best[0]) - stems(turn.text)) else ""
+
+
 def _question(turn: Turn, with_results: bool) -> str:
     results = [(source, result.summary or result.output) for source, result in standing_results(turn)]
     skills = turn.intents[-1].skills if turn.intents else ""
-    return render("question", request=turn.text, results=results if with_results else [], skills=skills)
+    line = best_line(turn) if with_results and turn.intents and turn.intents[-1].intent != GENERAL else ""
+    return render("question", request=turn.text, results=results if with_results else [], line=line, skills=skills)
 
 
 async def speak(model: Model, conversation: Conversation, listener: Listener) -> str:

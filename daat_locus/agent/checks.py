@@ -3,13 +3,15 @@
 import json
 from posixpath import basename
 
-from daat_locus.agent.answer import standing_results
+from daat_locus.agent.answer import best_line, standing_results
 from daat_locus.agent.conversation import Conversation
 from daat_locus.agent.intent import CHANGING, GENERAL
 from daat_locus.core.events import Change
-from daat_locus.core.tool import Effect
+from daat_locus.core.tool import NOTHING_FOUND, Effect
 from daat_locus.core.turn import Attempt, Turn, net_changes
 from daat_locus.core.words import numbers, stems
+
+SURE_INTENT = 0.6
 
 
 def faults_in_work(conversation: Conversation) -> list[str]:
@@ -44,6 +46,22 @@ def faults_in_wording(turn: Turn, answer: str) -> list[str]:
     if not (stems(answer) - stems(turn.text)) & stems(results) and not turn.intents[-1].skills:
         return ["The reply used nothing from the results."]
     return []
+
+
+def doubts(turn: Turn) -> list[str]:
+    """Reasons not to vouch for a result that may well be right."""
+    attempt = turn.attempts[-1]
+    found = list(attempt.plan.doubts)
+    if attempt.intent.intent == GENERAL or not attempt.answer:
+        return found
+    if attempt.intent.confidence < SURE_INTENT and attempt.intent.intent not in CHANGING:
+        found.append("The model was unsure what kind of request this is.")
+    if any(result.output.startswith(NOTHING_FOUND) for _, result in attempt.results):
+        found.append("Nothing was found, which may mean that the wrong thing was looked for.")
+    line = best_line(turn) if attempt.answer.by_model else ""
+    if line and not (stems(line) - stems(turn.text)) & stems(attempt.answer.text):
+        found.append("The reply does not draw on the line that best matches the question.")
+    return found
 
 
 def _ran_code(attempt: Attempt) -> bool:

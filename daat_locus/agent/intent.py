@@ -7,7 +7,7 @@ from daat_locus.agent.prompting import choose, examples, exchange, render, with_
 from daat_locus.core.events import IntentChosen
 from daat_locus.core.model import Message, Model, Request
 from daat_locus.core.plan import Survey
-from daat_locus.core.words import clip
+from daat_locus.core.words import clip, numbers
 
 CHAT, UNSUPPORTED, GENERAL = "chat", "unsupported", "general"
 LOOKING = ("read_file", "read_lines", "search_text", "count", "list_files", "find_file", "query_table")
@@ -17,7 +17,7 @@ EDITING = (
     *("prepend_file", "replace_text", "change_value", "delete_lines", "write_numbers"),
     *("sort_lines", "reverse_lines", "tidy_lines", "convert_case"),
 )
-ORGANIZING = ("move", "copy", "delete", "make_folder")
+ORGANIZING = ("rename", "move", "copy", "delete", "make_folder")
 TOOLS_BY_INTENT: dict[str, tuple[str, ...]] = {
     "math": ("calculate", "days_between", "add_to_date", "weekday"),
     "find": LOOKING,
@@ -38,6 +38,7 @@ LABELS = {
     "run_program": "run",
     "query_table": "find",
     "edit_file": "edit",
+    "prune_lines": "edit",
     "delete_files": "organize",
     "online_service": UNSUPPORTED,
     "save_result": "save",
@@ -47,9 +48,12 @@ LABELS = {
     "count_files": "find",
     "rename_file": "organize",
 }
+# A plan that uses none of its label's tools disagrees with the first reading of the request.
+TOOLS_BY_LABEL = {"move_files": {"move", "rename"}, "rename_file": {"move", "rename", "replace_text"}}
 # Below this chance, a second reading of the request is not worth acting on.
 RUNNER_UP_CHANCE = 0.1
 SAVING_CHANCE = 0.02
+UNLIKELY = 0.15
 
 
 def prefix() -> list[Message]:
@@ -62,9 +66,14 @@ def _question(text: str, survey: Survey) -> str:
     return f"{text}\n(see {clip(survey.focus[0].path, 60)})" if survey.resembles and not survey.missing else text
 
 
-def _is_possible(intent: str, survey: Survey) -> bool:
-    """A request that names a file is about that file."""
-    return not survey.named or intent not in (CHAT, UNSUPPORTED, "math")
+def _prior(intent: str, survey: Survey, has_figures: bool) -> float:
+    """What the workspace says of an intent. A request that names a file is about that file."""
+    if intent in (CHAT, UNSUPPORTED, "math"):
+        is_unlikely = not has_figures if intent == "math" else bool(survey.missing)
+        return 0 if survey.named else UNLIKELY if is_unlikely else 1
+    if survey.named or survey.missing or survey.folders or survey.patterns or survey.resembles:
+        return 1
+    return UNLIKELY if survey.file_count or intent != "find" else UNLIKELY**2
 
 
 async def classify(model: Model, conversation: Conversation, survey: Survey, max_tokens: int) -> IntentChosen:
@@ -73,18 +82,20 @@ async def classify(model: Model, conversation: Conversation, survey: Survey, max
         if turn.intents and turn.intents[0].label:
             messages += exchange(_question(turn.text, turn.intents[0].survey), turn.intents[0].label)
     messages.append(Message("user", _question(conversation.turn.text, survey)))
-    labels = [label for label, intent in LABELS.items() if _is_possible(intent, survey)]
+    has_figures = any(numbers(turn.text) for turn in conversation.turns[-2:])
+    labels = [label for label, intent in LABELS.items() if _prior(intent, survey, has_figures)]
     odds = await choose(model, Request(messages, max_tokens=max_tokens, owner=conversation.id), labels)
+    weights = {label: chance * _prior(LABELS[label], survey, has_figures) for label, chance in odds.items()}
     chances: defaultdict[str, float] = defaultdict(float)
-    for label, chance in odds.items():
-        chances[LABELS[label]] += chance
+    for label, weight in weights.items():
+        chances[LABELS[label]] += weight / sum(weights.values())
     intent, *others = sorted(chances, key=lambda intent: -chances[intent])
     label = max((label for label in odds if LABELS[label] == intent), key=lambda label: odds[label])
     # The label follows a request's first verb. A source and a file yet to be made show that a second step follows.
-    has_source = intent == "math" or (intent == "find" and survey.named)
-    if has_source and survey.missing and chances["save"] + chances["edit"] >= SAVING_CHANCE:
-        chances["save"] += chances[intent]
-        intent = "save"
+    if survey.missing and (intent == "math" or (intent in ("find", "edit") and survey.named)):
+        better = "save" if chances["save"] + chances["edit"] >= SAVING_CHANCE else "find"
+        chances[better] += chances[intent] * (better != intent)
+        intent = better
     # A question that went wrong must never turn into a change, nor a change into a mere answer.
     second = next((other for other in others if other not in (intent, UNSUPPORTED, CHAT, "run")), intent)
     is_usable = (intent in CHANGING) == (second in CHANGING) and chances[second] >= RUNNER_UP_CHANCE

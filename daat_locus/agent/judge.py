@@ -13,8 +13,8 @@ from daat_locus.core.turn import net_changes
 from daat_locus.core.words import clip, counted
 
 # A small judge is right only when it is sure. In between, the result stands and is marked unchecked.
-REJECT_BELOW = 0.0
-PASS_FROM = 0.0
+REJECT_BELOW = 0.03
+PASS_FROM = 0.1
 TEXT: Schema = {"type": "string"}
 RULING = object_schema({"reasoning": TEXT, "action": TEXT | {"enum": ["pass", "rephrase", "replan"]}, "answer": TEXT})
 
@@ -34,12 +34,16 @@ async def review(model: Model, conversation: Conversation, max_tokens: int) -> J
     evidence = [f"{counted(len(attempt.calls), 'step')} ran."] if attempt.calls else []
     if turn.changes:
         evidence.append(f"{counted(len(net_changes(turn.changes)), 'path')} changed on disk.")
+    doubts = checks.doubts(turn)
+    if model.profile.small and not (doubts or turn.changes or attempt.answer.by_model):
+        evidence += ["The plan uses all that the request states.", "The reply is the tool's own result."]
+        return Judged(verdict="passed", action="pass", evidence=evidence)
     ask = _ask_small if model.profile.small else _ask_strong
     judged = await ask(model, conversation, max_tokens)
     judged.evidence = judged.evidence if judged.action == "replan" else [*evidence, *judged.evidence]
-    if judged.verdict == "passed" and (attempt.plan.doubts or not standing_calls(conversation)):
+    if judged.verdict == "passed" and doubts:
         judged.verdict = "unchecked"
-        judged.evidence += attempt.plan.doubts
+        judged.evidence += doubts
     return judged
 
 
@@ -61,7 +65,8 @@ async def _ask_small(model: Model, conversation: Conversation, max_tokens: int) 
     case = f"{_request_in_context(conversation)}\n{'Reply: ' + clip(drafted.text, 300) if drafted.by_model else done}"
     request = Request([*prefix(), Message("user", case)], max_tokens=max_tokens, owner=conversation.id)
     chance = (await choose(model, request, ["yes", "no"]))["yes"]
-    evidence = [f"The judge model put the chance that this is what was asked at {chance:.0%}."]
+    doubted = f"The judge model put the chance that this is what was asked at {chance:.0%}."
+    evidence = ["The judge model did not object." if chance >= PASS_FROM else doubted]
     if chance < REJECT_BELOW:
         return Judged(verdict="failed", action="replan", evidence=evidence)
     return Judged(verdict="passed" if chance >= PASS_FROM else "unchecked", action="pass", evidence=evidence)

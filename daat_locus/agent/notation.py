@@ -74,7 +74,9 @@ class Calls:
         if "enum" in schema:
             return "(" + " | ".join(_json(_json(value)) for value in schema["enum"]) + ")"
         if "pattern" in schema:
-            return '/"' + schema["pattern"][1:-1].replace("/", r"\/") + '"/'
+            return '/"' + str(schema["pattern"])[1:-1].replace("/", r"\/") + '"/'
+        if schema.get("minLength"):
+            return TERMINALS["string"].replace(")*", ")+")
         return TERMINALS.get(str(schema.get("type"))) or f"%json {_json(schema)}"
 
     def _read_call(self, line: str) -> Step:

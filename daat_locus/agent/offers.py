@@ -5,9 +5,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from daat_locus.core.model import Schema
-from daat_locus.core.plan import FileView, Survey
+from daat_locus.core.plan import Column, FileView, Survey
 from daat_locus.core.tool import Tool
-from daat_locus.core.words import FILLER, phrases, quotations, terms
+from daat_locus.core.words import FILLER, numbers, phrases, quotations, terms
 
 DAY = r"(today|[0-9]{4}-[0-9]{2}-[0-9]{2})"
 FUNCTIONS = "sqrt|round|mean|median|min|max|abs|factorial|gcd|lcm|log|log2|log10|exp|sin|cos|tan|floor|ceil"
@@ -24,7 +24,9 @@ class Offer:
         return "default" in self.arguments[name]
 
     def may_defer(self, name: str) -> bool:
-        return self.tool.parameters[name].get("holds") in ("content", "expression") and not self.is_optional(name)
+        return self.tool.parameters[name].get("holds") in ("content", "expression", "value") and not self.is_optional(
+            name
+        )
 
 
 def open_offers(tools: Iterable[Tool]) -> list[Offer]:
@@ -45,7 +47,7 @@ def grounded_offers(tools: Iterable[Tool], request: str, survey: Survey) -> list
     """Leave out a tool if one of its arguments has nothing real to hold."""
     values = _real_values(request, survey)
     tables = [view for view in survey.focus if view.columns]
-    patterns = {"day": DAY, "expression": EXPRESSION, "sql": _sql_pattern(tables) if tables else ""}
+    patterns = {"day": DAY, "expression": EXPRESSION, "sql": _sql_pattern(tables, request) if tables else ""}
     offers = open_offers(tools)
     for offer in offers:
         for name, schema in offer.arguments.items():
@@ -65,11 +67,14 @@ def _real_values(request: str, survey: Survey) -> dict[str, list[str]]:
     spans = [*quoted, *(span for span in phrases(request) if span not in stated)]
     lines = [line for view in survey.focus for line in view.lines]
     words = [term for term in terms(request)[:80] if term.casefold() not in FILLER]
+    matching = [line for view in survey.focus if view.matches for line in view.lines]
+    scope = [*stated, *groups] if stated else [*groups, *([] if survey.folders else ["."]), *likely[:3]]
     values = {
         "file": likely,
         "table": [view.path for view in survey.focus if view.columns and view.path in likely],
         "files": [*stated, *groups] or likely,
-        "scope": [*stated, *groups] if stated else [*groups, *([] if survey.folders else ["."]), *likely[:3]],
+        "scope": scope if stated else survey.kinds or scope,
+        "search_scope": scope,
         "destination": [
             *words,
             *quoted,
@@ -77,8 +82,9 @@ def _real_values(request: str, survey: Survey) -> dict[str, list[str]]:
             *(f"*{word}" for word in words if re.fullmatch(r"\.\w+", word)),
         ],
         "phrase": quoted or spans,
-        "file_text": [span for span in spans if any(span.casefold() in line.casefold() for line in lines)]
-        + [line.strip() for line in lines if not line.endswith("…")],
+        "file_text": [span for span in spans if any(span.casefold() in line.casefold() for line in matching)]
+        + [line.strip() for line in matching if not line.endswith("…")],
+        "value": [*spans, *stated, "true", "false", "yes", "no", "on", "off"],
         "key": [key.strip() for line in lines for key in SETTING.findall(line)],
     }
     if stated or survey.resembles:
@@ -86,13 +92,41 @@ def _real_values(request: str, survey: Survey) -> dict[str, list[str]]:
     return values
 
 
-def _sql_pattern(tables: list[FileView]) -> str:
-    column = "(" + "|".join(column.name for view in tables for column in view.columns) + ")"
+def _one_of(texts: Iterable[str]) -> str:
+    return "(" + "|".join(re.sub(r"([.+*?()\[\]{}|^$])", r"\\\1", text) for text in dict.fromkeys(texts)) + ")"
+
+
+def _sql_tests(columns: list[Column], request: str) -> list[str]:
+    """A filter may hold only values that the request states, since a small model invents filters."""
+    figures = [f"{number:.15g}" for number in sorted(numbers(request))]
+    # Names, dates and codes may lie further down the table than the survey reads.
+    unusual = (word for word in terms(request)[1:] if not word.islower() and "." not in word and len(word) > 1)
+    names = [*quotations(request), *unusual]
+    others = [] if any(column.mentioned for column in columns) else names
+    tests = []
+    for column in columns:
+        values = [
+            text for text in (column.examples if column.mentioned else others) if not re.search(r"""['"\\\n]""", text)
+        ]
+        if column.numeric:
+            tests += [rf"{column.name} (=|!=|>|<|>=|<=) -?{_one_of(figures)}"] if figures else []
+        elif column.examples[0:1] in (["true"], ["false"]):
+            tests.append(f"{column.name} = (true|false)")
+        elif column.examples and re.match(r"\d{4}-\d\d-\d\d", column.examples[0]):
+            tests += [rf"{column.name} (=|>|<|>=|<=|LIKE) '[0-9%-]{{1,10}}'"] if names else []
+        elif values:
+            tests.append(rf"{column.name} ((=|!=) '{_one_of(values)}'|LIKE '%?{_one_of(values)}%?')")
+    return tests
+
+
+def _sql_pattern(tables: list[FileView], request: str) -> str:
+    columns = [column for view in tables for column in view.columns]
+    column = _one_of(column.name for column in columns)
     amount = rf"{column}( [*+/-] {column})?"
     term = rf"({amount}|COUNT\((\*|DISTINCT {column})\)|(SUM|AVG|MIN|MAX)\({amount}\))"
-    value = r"""(-?[0-9]{1,15}(\.[0-9]{1,6})?|true|false|'[^'"\\\n]{0,40}')"""
-    test = rf"{column} ((=|!=|>|<|>=|<=|LIKE) {value}|IS (NOT )?NULL)"
+    test = "|".join(_sql_tests(columns, request))
+    where = rf"( WHERE ({test})( (AND|OR) ({test})){{0,2}})?" if test else ""
     return (
-        rf"SELECT (\*|(DISTINCT )?{term}(, {term}){{0,3}}) FROM t( WHERE {test}( (AND|OR) {test}){{0,2}})?"
+        rf"SELECT (\*|(DISTINCT )?{term}(, {term}){{0,3}}) FROM t{where}"
         rf"( GROUP BY {column})?( ORDER BY {term}( DESC| ASC)?)?( LIMIT [0-9]{{1,3}})?"
     )

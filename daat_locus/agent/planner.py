@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from daat_locus.agent import judge, plan_prompt, scoring
 from daat_locus.agent.conversation import Conversation
-from daat_locus.agent.intent import GENERAL, TOOLS_BY_INTENT
+from daat_locus.agent.intent import CHANGING, GENERAL, TOOLS_BY_INTENT
 from daat_locus.agent.notation import notation_for
 from daat_locus.agent.offers import Offer, grounded_offers, open_offers
 from daat_locus.config.settings import Settings
@@ -15,7 +15,12 @@ from daat_locus.core.events import PlanMade, StepFilled
 from daat_locus.core.model import Message, Model, Request, complete
 from daat_locus.core.plan import FINAL_ANSWER, PLAN_MORE, Candidate, Step
 from daat_locus.core.tool import Tool
-from daat_locus.core.turn import Call
+from daat_locus.core.turn import Call, Turn
+
+# On the study tasks, plans below the first figure were wrong, and those below the second were nonsense.
+UNSURE_BELOW = 0.35
+TOO_UNSURE_TO_ACT = 0.1
+USUAL_PLAN_CHARACTERS = 90
 
 
 class Planner:
@@ -25,34 +30,49 @@ class Planner:
         self._most_compared = settings.judge.max_pairwise_candidates if settings.judge.enabled else 1
 
     async def plan(self, model: Model, referee: Model, conversation: Conversation) -> PlanMade:
-        turn, limit = conversation.turn, self._settings.max_output_tokens
-        general = turn.intents[-1].intent == GENERAL
-        offers = self._offers(conversation)
-        if not offers:
+        turn = conversation.turn
+        intent = turn.intents[-1]
+        request = self._request(model, conversation)
+        if request is None:
             return PlanMade(steps=[])
+        candidates = [await self._sample(model, request, turn, 1)]
+        if candidates[0].doubts:
+            seeds = range(100 * len(turn.attempts), 100 * len(turn.attempts) + self._settings.sample_count - 1)
+            extras = [replace(request, temperature=self._settings.temperature, seed=seed) for seed in seeds]
+            if extras and intent.runner_up:
+                rethought = replace(
+                    turn, intents=[*turn.intents, intent.model_copy(update={"intent": intent.runner_up})]
+                )
+                extras[-1] = (
+                    self._request(model, replace(conversation, turns=[*conversation.turns[:-1], rethought]))
+                    or extras[-1]
+                )
+            candidates += await asyncio.gather(
+                *(self._sample(model, extra, turn, n) for n, extra in enumerate(extras, 2))
+            )
+        # A plan drawn twice is one candidate, or a lucky draw would clear the doubts of the first.
+        plans = [candidate.response for candidate in candidates]
+        distinct = [candidate for n, candidate in enumerate(candidates) if candidate.response not in plans[:n]]
+        best = await self._best(referee, conversation, distinct)
+        # A small model that is pressed for another plan will do anything, so a second try must be beyond doubt.
+        is_retry = bool(turn.attempts and turn.attempts[-1].fault)
+        is_wild = intent.intent in (*CHANGING, "run") and best.confidence < TOO_UNSURE_TO_ACT
+        doubts = [doubt for doubt in best.doubts if doubt != scoring.UNSURE or intent.intent in (*CHANGING, "run")]
+        steps = [] if is_wild or (is_retry and doubts) else best.response
+        return PlanMade(steps=steps, candidates=candidates, doubts=best.doubts)
+
+    def _request(self, model: Model, conversation: Conversation) -> Request | None:
+        if not (offers := self._offers(conversation)):
+            return None
         request = Request(
             plan_prompt.messages(conversation, self._tools, notation_for(model), model.profile.small),
-            max_tokens=limit,
+            max_tokens=self._settings.max_output_tokens,
             temperature=0 if model.profile.small else None,
             stop_loops=True,
             owner=conversation.id,
         )
-        endings = [FINAL_ANSWER, PLAN_MORE] if general else [FINAL_ANSWER]
-        request = notation_for(model).constrain(request, offers, endings, self._settings.max_plan_steps + 2)
-        candidates = [await self._sample(model, request, conversation, 1)]
-        if candidates[0].doubts:
-            warmer = replace(request, temperature=self._settings.temperature)
-            candidates += await asyncio.gather(
-                *(
-                    self._sample(model, replace(warmer, seed=index + 100 * len(turn.attempts)), conversation, index)
-                    for index in range(2, self._settings.sample_count + 1)
-                )
-            )
-        best = await self._best(referee, conversation, candidates)
-        # A small model that is pressed for another plan will do anything, so a second try must be beyond doubt.
-        is_retry = bool(turn.attempts and turn.attempts[-1].fault)
-        steps = [] if is_retry and best.doubts else best.response
-        return PlanMade(steps=steps, candidates=candidates, doubts=best.doubts)
+        endings = [FINAL_ANSWER, PLAN_MORE] if conversation.turn.intents[-1].intent == GENERAL else [FINAL_ANSWER]
+        return notation_for(model).constrain(request, offers, endings, self._settings.max_plan_steps + 2)
 
     async def fill(self, model: Model, conversation: Conversation, call: Call) -> StepFilled:
         offer = open_offers([self._tools[call.step.tool]])[0]
@@ -80,29 +100,29 @@ class Planner:
             return open_offers(tools)
         return grounded_offers(tools, turn.text, intent.survey)
 
-    async def _sample(self, model: Model, request: Request, conversation: Conversation, index: int) -> Candidate:
-        turn = conversation.turn
+    async def _sample(self, model: Model, request: Request, turn: Turn, index: int) -> Candidate:
         text, finished = await complete(model, request)
         steps = _normalized(notation_for(model).read(text)) if finished.reason == "stop" else []
-        doubts = scoring.mismatches(steps, turn, self._tools) if turn.intents[-1].intent != GENERAL else []
-        if not steps:
-            doubts = ["It was cut off."]
-        elif scoring.repeats_failure(steps, turn):
+        # A long plan is improbable by its length alone, so it is scaled to a usual one.
+        confidence = finished.confidence ** min(1, USUAL_PLAN_CHARACTERS / max(len(text), 1))
+        doubts = [] if steps else ["It was cut off."]
+        if steps and turn.intents[-1].intent != GENERAL:
+            doubts += scoring.mismatches(steps, turn, self._tools) + [scoring.UNSURE] * (confidence < UNSURE_BELOW)
+        if steps and scoring.repeats_failure(steps, turn):
             doubts.append(scoring.ALREADY_FAILED)
         candidate = scoring.score(index, steps, self._tools, self._settings.max_plan_steps, doubts)
-        return candidate.model_copy(update={"confidence": finished.confidence})
+        return candidate.model_copy(update={"confidence": confidence})
 
     async def _best(self, referee: Model, conversation: Conversation, candidates: list[Candidate]) -> Candidate:
         ranked = sorted(
             candidates, key=lambda candidate: (-candidate.score, -candidate.tie_breaker, -candidate.confidence)
         )
-        best, seen = ranked[0], [ranked[0].response]
-        for rival in ranked[1:]:
+        best = ranked[0]
+        for rival in ranked[1 : self._most_compared]:
             tied = (rival.score, rival.tie_breaker) == (best.score, best.tie_breaker)
-            if tied and rival.response not in seen and len(seen) < self._most_compared:
-                seen.append(rival.response)
-                if await judge.prefers_second(referee, conversation, best.response, rival.response):
-                    best = rival
+            is_close = rival.confidence >= best.confidence / 2
+            if tied and is_close and await judge.prefers_second(referee, conversation, best.response, rival.response):
+                best = rival
         return best
 
 

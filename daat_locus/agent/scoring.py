@@ -3,6 +3,7 @@
 import json
 from collections.abc import Mapping
 
+from daat_locus.agent.intent import TOOLS_BY_LABEL
 from daat_locus.core.plan import FINAL_ANSWER, PLAN_MORE, Candidate, Step
 from daat_locus.core.tool import READ_ONLY, Tool
 from daat_locus.core.turn import Turn
@@ -14,6 +15,7 @@ KNOWN_TOOLS, PER_UNKNOWN_TOOL = 3, -25
 ACTS_AFTER_LOOKING, ACTS_FIRST = 2, -2
 PER_DOUBT, REPEATS_FAILURE = -12, -60
 ALREADY_FAILED = "The same plan already failed."
+UNSURE = "The model was unsure of this plan."
 
 
 def score(index: int, steps: list[Step], tools: Mapping[str, Tool], budget: int, doubts: list[str]) -> Candidate:
@@ -62,20 +64,32 @@ def mismatches(steps: list[Step], turn: Turn, tools: Mapping[str, Tool]) -> list
     found = [f"It does not use {name}." for name in (*survey.named, *survey.missing) if name not in text]
     found += [f'It does not use "{quote}".' for quote in quotations(request) if quote.casefold() not in text.casefold()]
     known = [step for step in steps if step.tool in tools]
+    if (expected := TOOLS_BY_LABEL.get(intent.label)) and expected.isdisjoint(step.tool for step in known):
+        found.append(f"The request reads as {intent.label}, which it does not do.")
     if any(step in known[:position] for position, step in enumerate(known)):
         found.append("It repeats a step.")
-    if any(step.tool in ("calculate", "query_table") for step in known):
-        paths = " ".join((*survey.named, *survey.missing))
-        used = numbers(text)
-        used |= {round(form, 9) for n in used for form in (n * 100, 100 - n * 100, n * 100 - 100)}
-        found += [f"It does not use {n:g}." for n in sorted(numbers(request) - numbers(paths) - used)]
-    return found + _unused_cells(known, turn, text)
+    stated = numbers(request) - numbers(" ".join((*survey.named, *survey.missing)))
+    used = numbers(text)
+    used |= {round(form, 9) for n in used for form in (n * 100, 100 - n * 100, n * 100 - 100)}
+    # An edit may leave out the old value, but a calculation needs every number.
+    needs_all = any(step.tool in ("calculate", "query_table") for step in known)
+    if needs_all or (stated.isdisjoint(used) and any(step.tool in ("change_value", "replace_text") for step in known)):
+        found += [f"It does not use {number:.15g}." for number in sorted(stated - used)]
+    if any(step.tool == "query_table" for step in known):
+        cells = [
+            c.examples
+            for view in survey.focus
+            for c in view.columns
+            if c.mentioned and c.examples[0] not in ("true", "false")
+        ]
+        found += [f'It does not use "{each[0]}".' for each in cells if not any(cell in text for cell in each)]
+    return found + _overreach(known, turn)
 
 
-def _unused_cells(steps: list[Step], turn: Turn, text: str) -> list[str]:
-    if not any(step.tool == "query_table" for step in steps):
-        return []
-    columns = [column for view in turn.intents[-1].survey.focus for column in view.columns if not column.numeric]
-    asked, used = stems(turn.text), stems(text)
-    cells = [(cell, stems(cell)) for column in columns for cell in column.examples]
-    return [f'It does not use "{cell}".' for cell, words in cells if words and words <= asked and not words <= used]
+def _overreach(steps: list[Step], turn: Turn) -> list[str]:
+    """Deleting a whole file is suspect when the request speaks of something inside it."""
+    survey = turn.intents[-1].survey
+    asked = stems(turn.text) - stems(" ".join(survey.named))
+    deleted = [step.args["files"] for step in steps if step.tool == "delete" and len(steps) == 1]
+    inside = [view.path for view in survey.focus if view.path in deleted and asked & stems(" ".join(view.lines))]
+    return [f"It deletes all of {path}, and the request speaks of its text." for path in inside if path in survey.named]

@@ -28,7 +28,10 @@ def run_all(home: Home) -> Iterator[tuple[str, bool, str]]:
     yield "config", not loaded.warnings, " ".join(loaded.warnings) or str(home.config)
     settings = loaded.settings
     checks: dict[str, Callable[[], str]] = {
-        **{f"model {key}": partial(_model, home, settings, key, model) for key, model in assign_roles(settings)[1].items()},
+        **{
+            f"model {key}": partial(_model, home, settings, key, model)
+            for key, model in assign_roles(settings)[1].items()
+        },
         "sandbox": partial(_sandbox, home, settings),
         "port": partial(_port, home, settings),
     }

@@ -36,7 +36,13 @@ def _save(values: dict[tuple[str, ...], Any]) -> None:
 
 @app.callback(invoke_without_command=True)
 def menu(context: typer.Context) -> None:
-    entries = {"show": show, "add-provider": add_provider, "add-model": add_model, "set-main-model": set_main_model, "set": set_value}
+    entries = {
+        "show": show,
+        "add-provider": add_provider,
+        "add-model": add_model,
+        "set-main-model": set_main_model,
+        "set": set_value,
+    }
     while context.invoked_subcommand is None and (choice := _ask(None, "Command", [*entries, "quit"])) != "quit":
         try:
             entries[choice]()  # type: ignore[operator]
@@ -70,7 +76,9 @@ def init() -> None:
     """Create or update config.toml, saving the model settings found in the environment."""
     from daat_locus.config import loading, okso
 
-    _save(okso.typed_settings({name: value for name, value in loading.environment(Home()).items() if "_MODEL_" in name}))
+    _save(
+        okso.typed_settings({name: value for name, value in loading.environment(Home()).items() if "_MODEL_" in name})
+    )
 
 
 @app.command("import")
@@ -112,7 +120,10 @@ def add_provider(
         if base_url is None:
             table["api_key"] = typer.prompt("API key, if any", "", hide_input=True, show_default=False) or None
     elif kind == "github-copilot":
-        table |= {"github_token": api_key or copilot.log_in(login_url or "https://github.com", typer.echo), "api_url": base_url}
+        table |= {
+            "github_token": api_key or copilot.log_in(login_url or "https://github.com", typer.echo),
+            "api_url": base_url,
+        }
     elif kind == "openai-codex-oauth":
         auth_file = Home().create().root / "config" / f"openai-codex-oauth-{quote(name, safe='')}.json"
         table |= {"auth_file": str(auth_file), "base_url": base_url, "issuer": login_url}
@@ -121,7 +132,9 @@ def add_provider(
 
 
 @app.command()
-def add_model(key: Maybe = None, provider: Option = None, model_id: Option = None, thinking_budget: Option = None) -> None:
+def add_model(
+    key: Maybe = None, provider: Option = None, model_id: Option = None, thinking_budget: Option = None
+) -> None:
     """Add a model of a provider."""
     from daat_locus.config import loading
 

@@ -44,12 +44,11 @@ class Terminal:
         ]
 
     def say(self, text: str, dry_run: bool = False) -> dict[str, Any]:
-        result: dict[str, Any]
         if COMMAND.fullmatch(text):
             result = self._client.request("POST", "/api/commands", {"text": text, "session": self.session})
             self.session = result["session"] or self.session
             self._reply(result["text"] + "\n")
-            return result
+            return dict(result)
         turns = f"/api/sessions/{self.session}/turns"
         turn = self._client.request(
             "POST", turns, {"text": text, "approve_all": self._approve_all or None, "dry_run": dry_run}
@@ -62,8 +61,7 @@ class Terminal:
             raise Unavailable(
                 "The connection to the daemon closed.", f"The turn is kept in conversation {self.session}."
             ) from None
-        result = self._client.request("GET", f"{turns}/{turn['id']}")
-        return result
+        return dict(self._client.request("GET", f"{turns}/{turn['id']}"))
 
     def _follow(self, turn: dict[str, Any]) -> None:
         with self._client.follow(self.session, turn["seq"]) as socket:

@@ -17,7 +17,7 @@ def typed_settings(variables: Mapping[str, str]) -> dict[Key, Any]:
     fields, values = dict(fixed_fields()), {}
     for name, text in variables.items():
         if text and (key := VARIABLES.get(name)):
-            adapter: TypeAdapter[Any] = TypeAdapter(fields[key].annotation)
+            adapter: TypeAdapter[Any] = TypeAdapter(fields[key].rebuild_annotation())
             try:
                 values[key] = adapter.dump_python(adapter.validate_python(text), mode="json")
             except ValidationError as error:

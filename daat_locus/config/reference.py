@@ -24,11 +24,23 @@ def _choices(annotation: Any) -> list[str]:
 def _table(title: str, fields: Iterable[tuple[str, FieldInfo]]) -> str:
     rows = []
     for name, info in fields:
-        default = "required" if info.is_required() else "" if info.default is None else f"`{json.dumps(info.default, default=str)}`"
-        choices = f" One of {', '.join(f'`{c}`' for c in _choices(info.annotation))}." if _choices(info.annotation) else ""
+        default = (
+            "required"
+            if info.is_required()
+            else ""
+            if info.default is None
+            else f"`{json.dumps(info.default, default=str)}`"
+        )
+        choices = (
+            f" One of {', '.join(f'`{c}`' for c in _choices(info.annotation))}." if _choices(info.annotation) else ""
+        )
         variable = f"`{marks(info)['env']}`" if "env" in marks(info) else ""
         rows += [f"| `{name}` | {default} | {variable} | {info.description}{choices} |"] if name != "type" else []
-    return "\n".join([f"## {title}", "", "| Key | Default | Variable | Meaning |", "|---|---|---|---|", *rows]) if rows else ""
+    return (
+        "\n".join([f"## {title}", "", "| Key | Default | Variable | Meaning |", "|---|---|---|---|", *rows])
+        if rows
+        else ""
+    )
 
 
 def page() -> str:
@@ -37,6 +49,9 @@ def page() -> str:
         for table, fields in groupby(fixed_fields(), lambda pair: pair[0][:-1])
     ]
     tables.append(_table("`[models.NAME]`", ModelSettings.model_fields.items()))
-    tables += [_table(f'`[providers.NAME]` with `type = "{name}"`', kind.model_fields.items()) for name, kind in PROVIDER_TYPES.items()]
+    tables += [
+        _table(f'`[providers.NAME]` with `type = "{name}"`', kind.model_fields.items())
+        for name, kind in PROVIDER_TYPES.items()
+    ]
     intro = "# Settings reference\n\n`make generated` writes this page. [Configuration](configuration.md) says how to change a setting."
     return "\n\n".join([intro, *filter(None, tables)]) + "\n"

@@ -33,6 +33,8 @@ class Column(BaseModel):
     name: str
     numeric: bool
     examples: list[str]
+    mentioned: bool = False
+    """The examples are values that the request mentions."""
 
 
 class FileView(BaseModel):
@@ -40,6 +42,7 @@ class FileView(BaseModel):
     size: int
     lines: list[str] = []
     """The lines that best match the request, or else the first ones."""
+    matches: bool = False
     columns: list[Column] = []
 
 
@@ -53,6 +56,8 @@ class Survey(BaseModel):
     folders: list[str] = []
     patterns: list[str] = []
     """Globs that the request's words suggest and that match something."""
+    kinds: list[str] = []
+    """Those of the patterns that stand for a file type, which the request surely means."""
     focus: list[FileView] = []
     """The files that the request is most likely about."""
     resembles: bool = False

@@ -23,6 +23,8 @@ class Effect(StrEnum):
     """Cannot be undone."""
 
 
+NOTHING_FOUND = "(nothing found)"
+"""How a tool's output begins when its search came up empty."""
 READ_ONLY = frozenset({Effect.READS, Effect.RUNS_CODE})
 
 
@@ -39,10 +41,13 @@ Files = Annotated[str, _holds("files", min_length=1)]
 """A file, a folder or a glob pattern."""
 Scope = Annotated[str, _holds("scope", min_length=1)]
 """As Files, or "." for the whole workspace."""
+SearchScope = Annotated[str, _holds("search_scope", min_length=1)]
+"""As Scope. A file type in the request may be the very word to search for, so it narrows nothing."""
 Destination = Annotated[str, _holds("destination", min_length=1)]
 Phrase = Annotated[str, _holds("phrase", min_length=1)]
 FileText = Annotated[str, _holds("file_text", min_length=1)]
 Key = Annotated[str, _holds("key", min_length=1)]
+Value = Annotated[str, _holds("value", min_length=1)]
 Day = Annotated[str, _holds("day")]
 Sql = Annotated[str, _holds("sql")]
 Expression = Annotated[str, _holds("expression")]

@@ -49,7 +49,7 @@ class Scheduler:
         row, seconds = 0, self._context.seconds - seconds_before
         for generation, span, draft in batch:
             row += len(span.tokens)
-            generation.usage.llama_seconds += seconds
+            generation.usage.llama_seconds += seconds / len(batch)
             try:
                 self._absorb(generation, span, draft, row - len(draft) - 1)
             except Exception as error:

@@ -22,7 +22,9 @@ class Credentials(Protocol):
 
 def call(method: str, url: str, headers: dict[str, str] | None = None, **body: Any) -> tuple[int, dict[str, Any]]:
     try:
-        response = httpx2.request(method, url, headers={"Accept": "application/json", **(headers or {})}, timeout=30, **body)
+        response = httpx2.request(
+            method, url, headers={"Accept": "application/json", **(headers or {})}, timeout=30, **body
+        )
     except httpx2.HTTPError as error:
         raise Unavailable(f"Could not reach {url}: {error}.", "Check the network.") from None
     try:

@@ -92,7 +92,9 @@ def _browser_grant(issuer: str, show: Show) -> dict[str, str] | None:
         "originator": ORIGINATOR,
     }
     with server:
-        show(f"Open this in a browser on this machine, or start again with --device-code:\n{issuer}/oauth/authorize?{urlencode(query)}")
+        show(
+            f"Open this in a browser on this machine, or start again with --device-code:\n{issuer}/oauth/authorize?{urlencode(query)}"
+        )
         server.timeout, deadline = 1, time.monotonic() + LOGIN_SECONDS
         while not answer and time.monotonic() < deadline:
             server.handle_request()
@@ -104,7 +106,9 @@ def _browser_grant(issuer: str, show: Show) -> dict[str, str] | None:
 def _device_grant(issuer: str, show: Show) -> dict[str, str]:
     status, device = call("POST", f"{issuer}/api/accounts/deviceauth/usercode", json={"client_id": CLIENT_ID})
     if "device_auth_id" not in device:
-        raise Unavailable(f"OpenAI would not start a device login (HTTP {status}).", "Allow device codes in your account.")
+        raise Unavailable(
+            f"OpenAI would not start a device login (HTTP {status}).", "Allow device codes in your account."
+        )
     poll = {"device_auth_id": device["device_auth_id"], "user_code": device.get("user_code") or device["usercode"]}
     show(f"Open {issuer}/codex/device and enter {poll['user_code']}")
     deadline, status = time.monotonic() + LOGIN_SECONDS, 403

@@ -29,7 +29,7 @@ async def in_abandonable_thread(work: Callable[[], T]) -> T:
 
     def settle(setter: Callable[[Any], None], value: object) -> None:
         with suppress(RuntimeError):  # the loop has closed
-            loop.call_soon_threadsafe(lambda: future.done() or setter(value))
+            loop.call_soon_threadsafe(lambda: None if future.done() else setter(value))
 
     def run() -> None:
         try:

@@ -17,7 +17,14 @@ from referencing.exceptions import Unresolvable
 
 from daat_locus.config.home import Home
 from daat_locus.config.loading import reveal
-from daat_locus.config.settings import CodexProvider, CompatibleProvider, CopilotProvider, ModelSettings, OpenAIProvider, RemoteProvider
+from daat_locus.config.settings import (
+    CodexProvider,
+    CompatibleProvider,
+    CopilotProvider,
+    ModelSettings,
+    OpenAIProvider,
+    RemoteProvider,
+)
 from daat_locus.core.errors import ContextOverflow, Invalid, Problem, Unavailable
 from daat_locus.core.model import Chunk, Finished, Message, Request, Schema, Text, Usage
 from daat_locus.providers import wire
@@ -31,7 +38,9 @@ BYTES_PER_TOKEN = 3
 RETRIES = 3
 SHAPE_TRIES = 3
 RATE_WINDOW_SECONDS = 60
-OVERFLOW = re.compile("context_length_exceeded|exceed_context_size|maximum context length|than the context length|exceeds the limit of")
+OVERFLOW = re.compile(
+    "context_length_exceeded|exceed_context_size|maximum context length|than the context length|exceeds the limit of"
+)
 # What a refusal mentions, by the thing that it refuses.
 REFUSALS = {
     "chat": "unsupported_api_for_model",
@@ -59,7 +68,9 @@ def credentials_for(provider: RemoteProvider, home: Home) -> Credentials:
 
 class RemoteModel:
     def __init__(self, key: str, settings: ModelSettings, provider: RemoteProvider, home: Home) -> None:
-        self.profile = profile_of(key, settings, settings.context_window_tokens or DEFAULT_WINDOW, small=False, local=False)
+        self.profile = profile_of(
+            key, settings, settings.context_window_tokens or DEFAULT_WINDOW, small=False, local=False
+        )
         self._settings, self._provider = settings, provider
         self._credentials = credentials_for(provider, home)
         self._is_codex = isinstance(provider, CodexProvider)
@@ -89,14 +100,18 @@ class RemoteModel:
                 text = _bare_json(text)
                 if fault := _fault(text, request.schema):
                     retry = f"That is not valid: {fault[:300]}\n{_shape_note(request.schema)}"
-                    request = replace(request, messages=[*request.messages, Message("assistant", text), Message("user", retry)])
+                    request = replace(
+                        request, messages=[*request.messages, Message("assistant", text), Message("user", retry)]
+                    )
                     continue
             if text:
                 yield Text(text)
             spent.model_seconds = time.perf_counter() - started
             yield Finished(finished.reason, spent)
             return
-        raise Unavailable(f"The model {self.profile.key} gave no valid JSON in {SHAPE_TRIES} tries.", "Use another model.")
+        raise Unavailable(
+            f"The model {self.profile.key} gave no valid JSON in {SHAPE_TRIES} tries.", "Use another model."
+        )
 
     async def _adapting(self, request: Request) -> AsyncGenerator[Text | Finished, None]:
         refused: Access | None = None
@@ -111,7 +126,11 @@ class RemoteModel:
                 said = f"{error.message} {error.body}"
                 if error.status_code == 401 and refused is None and not isinstance(self._credentials, _Key):
                     refused = access
-                elif error.status_code in (400, 422, 500) and not OVERFLOW.search(said) and (thing := _refusal(said, known)):
+                elif (
+                    error.status_code in (400, 422, 500)
+                    and not OVERFLOW.search(said)
+                    and (thing := _refusal(said, known))
+                ):
                     self._refused.add(thing)
                 else:
                     raise self._problem(error, access) from None
@@ -149,7 +168,9 @@ class RemoteModel:
     def _lowered(self, request: Request) -> Request:
         cap = self._settings.max_completion_tokens
         temperature = self._settings.temperature if request.temperature is None else request.temperature
-        request = replace(request, temperature=temperature, max_tokens=None if self._is_codex else min(request.max_tokens or cap, cap))
+        request = replace(
+            request, temperature=temperature, max_tokens=None if self._is_codex else min(request.max_tokens or cap, cap)
+        )
         if self._is_codex or "temperature" in self._refused:
             request = replace(request, temperature=None, top_p=1.0)
         if request.schema is not None and "schema" in self._refused:
@@ -176,7 +197,9 @@ class RemoteModel:
 
 
 def _refusal(said: str, known: set[str]) -> str | None:
-    return next((thing for thing, words in REFUSALS.items() if thing not in known and re.search(words, said, re.I)), None)
+    return next(
+        (thing for thing, words in REFUSALS.items() if thing not in known and re.search(words, said, re.I)), None
+    )
 
 
 def _shape_note(schema: Schema) -> str:

@@ -47,9 +47,13 @@ async def chat(client: AsyncOpenAI, request: Request, options: Options) -> Async
     async with await client.chat.completions.create(stream=True, **body) as stream:
         async for chunk in stream:
             if chunk.usage:
-                usage = _usage(chunk.usage.prompt_tokens, chunk.usage.completion_tokens, chunk.usage.prompt_tokens_details)
+                usage = _usage(
+                    chunk.usage.prompt_tokens, chunk.usage.completion_tokens, chunk.usage.prompt_tokens_details
+                )
             for choice in chunk.choices or []:
-                if thought := getattr(choice.delta, "reasoning_content", None) or getattr(choice.delta, "reasoning", None):
+                if thought := getattr(choice.delta, "reasoning_content", None) or getattr(
+                    choice.delta, "reasoning", None
+                ):
                     yield Text(thought, reasoning=True)
                 if text := getattr(choice.delta, "content", None):
                     yield Text(text)
@@ -81,7 +85,9 @@ async def responses(client: AsyncOpenAI, request: Request, options: Options) -> 
                     yield Text(event.delta, reasoning=True)
                 case "response.completed" | "response.incomplete":
                     used = event.response.usage
-                    usage = _usage(used.input_tokens, used.output_tokens, used.input_tokens_details) if used else Usage()
+                    usage = (
+                        _usage(used.input_tokens, used.output_tokens, used.input_tokens_details) if used else Usage()
+                    )
                     yield Finished("stop" if event.type == "response.completed" else "length", usage)
                     return
                 case "response.failed" | "error":

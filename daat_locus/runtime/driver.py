@@ -191,7 +191,8 @@ class Driver:
         workspace = Workspace(self._root, self._rig.gate.sandbox)
         if not self._root.is_dir():
             raise Problem(f"The workspace {self._root} no longer exists.", "Restore it, or start a new conversation.")
-        found = await survey(workspace, self.turn.text, _recent_paths(self._conversation.turns[:-1]))
+        earlier = self._conversation.turns[:-1]
+        found = await survey(workspace, self.turn.text, _recent_paths(earlier), earlier[-1].text if earlier else "")
         skills = self._rig.skills.for_request(self._root, self.turn.text, planner.profile.small)
         event = e.IntentChosen(intent=intent.GENERAL)
         if planner.profile.small:

@@ -12,6 +12,7 @@ import select
 import signal
 import struct
 import sys
+from contextlib import suppress
 
 LIBC = ctypes.CDLL(None, use_errno=True)
 PR_SET_SECCOMP, PR_SET_CHILD_SUBREAPER, PR_SET_NO_NEW_PRIVS = 22, 36, 38
@@ -73,10 +74,8 @@ def apply_seccomp(internet: bool, metadata: bool) -> None:
 
 
 def kill_descendants(group: int) -> None:
-    try:
+    with suppress(OSError):
         os.killpg(group, signal.SIGKILL)
-    except OSError:
-        pass
     # As a subreaper we inherit whatever left the group, one generation at a time.
     while sys.platform == "linux" and (children := own_children()):
         for child in children:

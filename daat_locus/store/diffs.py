@@ -31,7 +31,7 @@ def diff(path: str, before: bytes, after: bytes) -> tuple[str, int, int]:
     elif len(old) == len(new) > LONGEST_ALIGNED:
         groups = [[("replace", i, i + 1, i, i + 1)] for i in range(len(old)) if old[i] != new[i]]
     else:
-        groups = list(difflib.SequenceMatcher(None, old, new).get_grouped_opcodes(CONTEXT))  # type: ignore[arg-type]
+        groups = list(difflib.SequenceMatcher(None, old, new).get_grouped_opcodes(CONTEXT))
     lines = []
     for group in groups:
         lines.append(f"@@ line {start + group[0][1] + 1} @@")

@@ -8,7 +8,7 @@ from typing import Any, Literal
 from zoneinfo import ZoneInfo
 
 from daat_locus.core.errors import Invalid
-from daat_locus.core.tool import Arguments, Day, Effect, Expression, Sql, TableFile, ToolResult, tool
+from daat_locus.core.tool import NOTHING_FOUND, Arguments, Day, Effect, Expression, Sql, TableFile, ToolResult, tool
 from daat_locus.core.words import counted, fenced
 from daat_locus.sandbox.workspace import Workspace
 from daat_locus.tools.child import in_child
@@ -109,7 +109,7 @@ async def query_table(args: QueryTable, workspace: Workspace) -> ToolResult:
     rows = [[_cell(value) for value in row] for row in found["rows"]]
     source = f"From `{args.sql}` on {args.path}. {found['note']}".strip()
     if not any(map(any, rows)):
-        return ToolResult("(no rows)", f"No rows match.\n\n{source}")
+        return ToolResult(NOTHING_FOUND, f"No rows match.\n\n{source}")
     if len(rows) == 1 and len(rows[0]) == 1:
         return ToolResult(rows[0][0], f"**{rows[0][0]}**\n\n{source}")
     table = io.StringIO()

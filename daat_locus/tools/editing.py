@@ -16,6 +16,7 @@ from daat_locus.core.tool import (
     NewFile,
     TargetFile,
     ToolResult,
+    Value,
     tool,
 )
 from daat_locus.sandbox.workspace import Workspace
@@ -120,7 +121,7 @@ async def replace_text(args: ReplaceText, workspace: Workspace) -> ToolResult:
 class ChangeValue(Arguments):
     path: ExistingFile
     key: Key
-    value: Content
+    value: Value
 
 
 @tool(Effect.WRITES_WORKSPACE)

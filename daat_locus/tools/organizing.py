@@ -75,7 +75,13 @@ class Transfer(Arguments):
 
 @tool(Effect.WRITES_WORKSPACE)
 async def move(args: Transfer, workspace: Workspace) -> ToolResult:
-    """Rename a file, or move files into a folder, which is created if need be."""
+    """Move files into a folder, which is created if need be."""
+    return await asyncio.to_thread(_transfer, workspace, "move", args.files, args.to)
+
+
+@tool(Effect.WRITES_WORKSPACE)
+async def rename(args: Transfer, workspace: Workspace) -> ToolResult:
+    """Give a file or folder a new name."""
     return await asyncio.to_thread(_transfer, workspace, "move", args.files, args.to)
 
 

@@ -7,7 +7,19 @@ from datetime import datetime
 from typing import Literal
 
 from daat_locus.core.errors import Invalid, Problem
-from daat_locus.core.tool import Arguments, Effect, ExistingFile, Files, Phrase, Scope, TheRequest, ToolResult, tool
+from daat_locus.core.tool import (
+    NOTHING_FOUND,
+    Arguments,
+    Effect,
+    ExistingFile,
+    Files,
+    Phrase,
+    Scope,
+    SearchScope,
+    TheRequest,
+    ToolResult,
+    tool,
+)
 from daat_locus.core.words import clip, counted, fenced, relevance, stems
 from daat_locus.sandbox.workspace import Workspace
 from daat_locus.tools.text_files import DOCUMENTS, decode, read_text, split_lines, with_plain_line_ends
@@ -111,7 +123,7 @@ async def find_file(args: FindFile, workspace: Workspace) -> ToolResult:
 
 class SearchText(Arguments):
     text: Phrase
-    files: Scope
+    files: SearchScope
 
 
 @tool(Effect.READS)
@@ -132,7 +144,7 @@ async def search_text(args: SearchText, workspace: Workspace) -> ToolResult:
     lines = [(name, line) for name, hits in found.items() for line in hits]
     if not lines:
         text = f'No line in {_place(args.files)} contains "{args.text}".{note}'
-        return ToolResult(f"0 lines. {text}", text)
+        return ToolResult(f"{NOTHING_FOUND} 0 lines", text)
     times = sum(len(pattern.findall(line)) for _, line in lines)
     where = _listed(list(found)) if len(found) == 1 else f"{counted(len(found), 'file')} ({_listed(list(found))})"
     text = f'"{args.text}" is on {counted(len(lines), "line")} in {where}'
@@ -173,6 +185,6 @@ async def count(args: Count, workspace: Workspace) -> ToolResult:
             total += workspace.file(name).stat().st_size
         else:
             text = await read_text(workspace, name)
-            total += len({"lines": split_lines, "words": str.split, "characters": str}[args.unit](text))
+            total += len(split_lines(text) if args.unit == "lines" else text.split() if args.unit == "words" else text)
     subject = f"{names[0]} has" if len(names) == 1 else f"The {len(names)} files in {args.files} have"
     return ToolResult(str(total), f"{subject} {counted(total, args.unit[:-1])}.")

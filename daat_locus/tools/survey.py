@@ -11,7 +11,7 @@ from posixpath import basename, dirname, splitext
 
 from daat_locus.core.errors import Problem
 from daat_locus.core.plan import Column, FileView, Survey
-from daat_locus.core.words import FILLER, clip, relevance, stem, stems, terms
+from daat_locus.core.words import FILLER, clip, quotations, relevance, stem, stems, terms
 from daat_locus.sandbox.workspace import Workspace
 from daat_locus.tools.child import in_child
 from daat_locus.tools.text_files import decode, split_lines, with_plain_line_ends
@@ -27,9 +27,9 @@ OTHERS = 60
 SHOWN_LINES = 4
 
 
-async def survey(workspace: Workspace, request: str, recent: Sequence[str] = ()) -> Survey:
-    """`recent` are the paths of the turn before, which a follow-up may mean without naming them."""
-    found = await asyncio.to_thread(_survey, workspace, request[:4000], recent)
+async def survey(workspace: Workspace, request: str, recent: Sequence[str] = (), previous: str = "") -> Survey:
+    """A follow-up may mean the paths and the words of the turn before without naming them."""
+    found = await asyncio.to_thread(_survey, workspace, request[:4000], recent, previous[:1000])
     for view in found.focus:
         if view.path.lower().endswith(TABLES):
             with suppress(Problem):
@@ -42,17 +42,18 @@ def _column(column: Column, request: str) -> Column:
     """Keep the values that the request mentions, spelled as the table spells them, or else the first."""
     wanted = stems(request)
     mentioned = [value for value in column.examples if not column.numeric and stems(value) and stems(value) <= wanted]
-    column.examples = [clip(value, 40) for value in mentioned[:3] or column.examples[:1]]
+    column.mentioned = bool(mentioned)
+    column.examples = mentioned[:4] or [clip(value, 40) for value in column.examples[:1]]
     return column
 
 
-def _survey(workspace: Workspace, request: str, recent: Sequence[str]) -> Survey:
+def _survey(workspace: Workspace, request: str, recent: Sequence[str], previous: str) -> Survey:
     files = sorted(islice(workspace.walk(workspace.root), SURVEYED_FILES), key=lambda name: name.count("/"))
     words = list(dict.fromkeys(term.removeprefix("./") for term in terms(request)))
     named, missing = _named_files(workspace, request, words, files)
     loose = [word for word in words if word not in missing and word not in named and word.casefold() not in FILLER]
     folders = _named_folders(workspace, loose, files)
-    patterns = _patterns(loose, folders, files)
+    patterns, kinds = _patterns(loose, folders, files)
     focus = named or _resembling(workspace, " ".join(loose), files, [name for name in recent if name in files])
     resembles = bool(focus) and not named
     focus = focus or (files if len(files) == 1 else [])
@@ -62,7 +63,8 @@ def _survey(workspace: Workspace, request: str, recent: Sequence[str]) -> Survey
         missing=missing,
         folders=folders,
         patterns=patterns,
-        focus=[_view(workspace, name, request) for name in focus[: max(FOCUS, min(len(named), 8))]],
+        kinds=kinds,
+        focus=[_view(workspace, name, request, previous) for name in focus[: max(FOCUS, min(len(named), 8))]],
         others=[name for name in files[: OTHERS + len(focus)] if name not in focus][:OTHERS],
         file_count=len(files),
     )
@@ -73,7 +75,7 @@ def _named_files(workspace: Workspace, request: str, words: list[str], files: li
     named = [name for name in files if " " in name and basename(name).casefold() in folded]
     missing = []
     for word in words:
-        if any(word in name.split(" ") for name in map(basename, named)):
+        if any(word.casefold() in name.casefold().split(" ") for name in map(basename, named)):
             continue
         with suppress(Problem, OSError):
             if workspace.readable(word).is_file():
@@ -96,24 +98,28 @@ def _named_folders(workspace: Workspace, words: list[str], files: list[str]) -> 
     return sorted(found)[:FOCUS]
 
 
-def _patterns(words: list[str], folders: list[str], files: list[str]) -> list[str]:
+def _patterns(words: list[str], folders: list[str], files: list[str]) -> tuple[list[str], list[str]]:
     typed = [word for word in words if "*" in word and len(word) > 1]
-    wanted = {stem(word.strip("*.")) for word in words}
+    wanted = {stem(word.strip("*.")) for word in words} - {stem(basename(folder)) for folder in folders}
     names = {basename(name).casefold() for name in files}
     globs = [f"*{word}" for word in words if re.fullmatch(r"\.\w+", word)]
     for suffix in sorted({splitext(name)[1] for name in names} - {""}):
-        kinds = re.split(r"[/.+-]", mimetypes.guess_type("x" + suffix)[0] or "")
+        family = re.split(r"[/.+-]", mimetypes.guess_type("x" + suffix)[0] or "")
         # Nearly everything is "text/...", so only plain text answers to that word.
-        if wanted & {stem(kind) for kind in [suffix[1:], *kinds] if kind != "text" or "plain" in kinds}:
+        if wanted & {stem(kind) for kind in [suffix[1:], *family] if kind != "text" or "plain" in family}:
             globs.append(f"*{suffix}")
+    kinds = list(globs)
     for word in words[:40]:
         part = word.casefold() if word.isdigit() or not word.isalpha() else stem(word)
         if len(part) > 2 and "*" not in part and word not in folders:
             matches = [name for name in names if part in splitext(name)[0]]
             if len(matches) > 1:
                 globs.append(f"{part}*" if all(name.startswith(part) for name in matches) else f"*{part}*")
-    within = [f"{folder}/{glob}" for folder in folders for glob in globs if _has_match(folder, glob, files)]
-    return list(dict.fromkeys([*typed, *within, *globs]))[:12]
+
+    def placed(globs: list[str]) -> list[str]:
+        return [f"{folder}/{glob}" for folder in folders for glob in globs if _has_match(folder, glob, files)]
+
+    return list(dict.fromkeys([*typed, *placed(globs), *globs]))[:12], placed(kinds) or ([] if folders else kinds)
 
 
 def _has_match(folder: str, glob: str, files: list[str]) -> bool:
@@ -139,7 +145,7 @@ def _resembling(workspace: Workspace, request: str, files: list[str], recent: li
     return ranked or recent
 
 
-def _view(workspace: Workspace, name: str, request: str) -> FileView:
+def _view(workspace: Workspace, name: str, request: str, previous: str) -> FileView:
     view = FileView(path=name, size=0)
     with suppress(Problem, OSError):
         path = workspace.file(name)
@@ -147,7 +153,14 @@ def _view(workspace: Workspace, name: str, request: str) -> FileView:
         if view.size <= SEARCHED_BYTES:
             lines = [line for line in split_lines(with_plain_line_ends(decode(path))) if line.strip()]
             scores = relevance(" ".join(stems(request) - stems(name)), lines)
+            if quoted := quotations(request):  # they may be parts of words, or words too common to score
+                scores = [
+                    score + any(text in line for text in quoted) for score, line in zip(scores, lines, strict=True)
+                ]
+            if previous and not any(scores):
+                scores = relevance(" ".join(stems(previous) - stems(name)), lines)
             best = sorted(range(len(lines)), key=lambda index: -scores[index])[:SHOWN_LINES]
             chosen = [index for index in best if scores[index]] or best[:2]
+            view.matches = any(scores)
             view.lines = [clip(lines[index], 160) for index in sorted(chosen)]
     return view

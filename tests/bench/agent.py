@@ -66,14 +66,14 @@ def run(parts, config, only="", details=None):
             figures[part] = totals(results)
             print(part, json.dumps(figures[part]), flush=True)
             # The other two parts are for totals alone.
-            if details and part in ("everyday", "study"):
+            if details and part in ("everyday", "study", "extra"):
                 (details / f"{part}.json").write_text(json.dumps(results))
     return figures
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="+", choices=["everyday", *tasks.PARTS])
+    parser.add_argument("parts", nargs="+", choices=["everyday", "extra", *tasks.PARTS])
     parser.add_argument("--only", default="", help="a pattern for task ids")
     parser.add_argument("--config", default="", help="TOML to add, such as judge.enabled=false")
     parser.add_argument("--details", type=Path, help="a folder for each task's events")

@@ -16,9 +16,17 @@ from tests.bench.tasks.fixtures import prose
 from tests.process import SMALL, DaemonProcess, local_model, model_file
 
 TEXT, WHOLE, TRUTH = {"type": "string"}, {"type": "integer"}, {"type": "boolean"}
-STORIES = [f"Write a long story about {hero}." for hero in ("a lighthouse keeper", "two rival bakers", "a lost kite", "a night train")]
+STORIES = [
+    f"Write a long story about {hero}."
+    for hero in ("a lighthouse keeper", "two rival bakers", "a lost kite", "a night train")
+]
 OBJECTS = {
-    "Describe Ines Duarte, a 44-year-old pilot who is married.": {"full_name": TEXT, "age_in_years": WHOLE, "occupation": TEXT, "is_married": TRUTH},
+    "Describe Ines Duarte, a 44-year-old pilot who is married.": {
+        "full_name": TEXT,
+        "age_in_years": WHOLE,
+        "occupation": TEXT,
+        "is_married": TRUTH,
+    },
     "Book a table for 6 at Osteria Blu, indoors, for dinner.": {
         "restaurant_name": TEXT,
         "party_size": WHOLE,
@@ -32,7 +40,7 @@ OBJECTS = {
         "unit": {"type": "string", "enum": ["celsius", "fahrenheit"]},
     },
 }
-CODE = '''def merge_ranges(ranges):
+CODE = """def merge_ranges(ranges):
     ordered = sorted(ranges, key=lambda pair: pair[0])
     merged = []
     for start, end in ordered:
@@ -44,7 +52,7 @@ CODE = '''def merge_ranges(ranges):
     if not merged:
         raise ValueError("there are no ranges to merge")
     return merged
-'''
+"""
 LETTER = (
     "Dear neighbours, the water will be turned off on Tuesday from nine until noon while the council replaces the "
     "valve outside number twelve. Please fill a kettle beforehand and avoid running your washing machine. If the "
@@ -94,7 +102,9 @@ def workloads(http):
     def shaped(fields):
         return {"type": "json_schema", "json_schema": {"name": "reply", "schema": object_schema(fields)}}
 
-    objects = [generation(http, f"{text} Reply in JSON.", response_format=shaped(fields)) for text, fields in OBJECTS.items()]
+    objects = [
+        generation(http, f"{text} Reply in JSON.", response_format=shaped(fields)) for text, fields in OBJECTS.items()
+    ]
     assert all(json.loads(timing.text) for timing in objects)
     return {
         "prose tokens/s": rate([generation(http, story, max_tokens=64) for story in STORIES[:2]]),
@@ -134,7 +144,10 @@ def returning(http):
         ask(http, [*messages, {"role": "assistant", "content": first.text}, follow_up], max_tokens=1)
         for messages, first in zip(conversations, cold, strict=True)
     ]
-    return {"reading again s": statistics.median(t.first for t in cold), "returning s": statistics.median(t.first for t in warm)}
+    return {
+        "reading again s": statistics.median(t.first for t in cold),
+        "returning s": statistics.median(t.first for t in warm),
+    }
 
 
 def first_turn(daemon):
@@ -146,7 +159,9 @@ def first_turn(daemon):
     while daemon.get("/api/status")["models"][0]["state"] != "ready":
         time.sleep(0.02)
     started = time.perf_counter()
-    with connect(f"ws://127.0.0.1:{daemon.port}/api/sessions/{session}/stream", additional_headers=daemon.headers, proxy=None) as socket:
+    with connect(
+        f"ws://127.0.0.1:{daemon.port}/api/sessions/{session}/stream", additional_headers=daemon.headers, proxy=None
+    ) as socket:
         socket.send(json.dumps({"type": "turn", "text": "Name a large river."}))
         while (kind := json.loads(socket.recv())["type"]) != "text_delta":
             assert kind != "turn_ended"
@@ -161,7 +176,10 @@ def main(quick):
     model = model_file(SMALL)
     baselines = {}
     for name, flags in {"llama-server": [], "llama-server, best flags": BEST_FLAGS}.items():
-        with llama_server.running(model, *flags) as url, httpx2.Client(base_url=url, timeout=600, trust_env=False) as http:
+        with (
+            llama_server.running(model, *flags) as url,
+            httpx2.Client(base_url=url, timeout=600, trust_env=False) as http,
+        ):
             baselines[name] = workloads(http)
             report(name, baselines[name])
     with tempfile.TemporaryDirectory() as folder:
@@ -176,7 +194,13 @@ def main(quick):
             if quick:
                 return
             report("eight conversations", returning(daemon.http))
-            report("memory", {"resident MB": float(daemon.http.get("/metrics").text.split("resident_bytes ")[-1].split()[0]) / 2**20})
+            report(
+                "memory",
+                {
+                    "resident MB": float(daemon.http.get("/metrics").text.split("resident_bytes ")[-1].split()[0])
+                    / 2**20
+                },
+            )
         daemon, times = DaemonProcess(f"{folder}/agent", local_model(model)), {}
         for name in ("empty cache s", "after a restart s"):
             try:

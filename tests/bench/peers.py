@@ -23,7 +23,9 @@ def run_peer(kind, url, task):
     with tempfile.TemporaryDirectory() as folder:
         check.lay_out(task, Path(folder))
         confined = ["bwrap", "--ro-bind", "/", "/", "--dev", "/dev", "--bind", folder, folder, "--chdir", folder]
-        prompt = task["prompt"] + (f"\n\nFiles in the current folder: {', '.join(task['files'])}" if task["files"] else "")
+        prompt = task["prompt"] + (
+            f"\n\nFiles in the current folder: {', '.join(task['files'])}" if task["files"] else ""
+        )
         command = [*confined, ENVIRONMENT / "bin" / "python", "-I", RUNNER, kind, url, prompt]
         output = subprocess.run(command, capture_output=True, text=True, check=True, stdin=subprocess.DEVNULL).stdout
         result = json.loads(output.splitlines()[-1])
@@ -39,7 +41,9 @@ def main():
     for kind in ("ToolCallingAgent", "CodeAgent"):
         with llama_server.running(model, "--jinja") as url:
             rights, seconds = zip(*(run_peer(kind, url, task) for task in tasks.load("everyday")), strict=True)
-        print(kind, json.dumps({"right": sum(rights), "median seconds": round(statistics.median(seconds), 2)}), flush=True)
+        print(
+            kind, json.dumps({"right": sum(rights), "median seconds": round(statistics.median(seconds), 2)}), flush=True
+        )
 
 
 if __name__ == "__main__":

@@ -72,7 +72,7 @@ def _drop_total_row(cells: list[list[str]]) -> str:
 def _describe(name: str, column: Sequence[str]) -> dict[str, Any]:
     typed = classify(dict.fromkeys(column))
     values = [str(value) for value in typed.values.values() if value is not None]
-    examples = ["true", "false"] if typed.kind == "boolean" else list(dict.fromkeys(values))[:200]
+    examples = ["true", "false"] if typed.kind == "boolean" else list(dict.fromkeys(values))
     return {"name": name, "numeric": typed.kind == "number", "examples": examples}
 
 

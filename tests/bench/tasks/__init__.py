@@ -7,7 +7,7 @@ alone, and `final` is set aside for the reported figure. `everyday` is a separat
 import random
 from pathlib import Path
 
-from tests.bench.tasks import changes, check, questions
+from tests.bench.tasks import changes, check, extra_study, questions
 
 PARTS = ("study", "compare", "final")
 KINDS = {
@@ -20,6 +20,8 @@ KINDS = {
 def load(part):
     if part == "everyday":
         return check.load(Path(__file__).with_name("everyday.jsonl"))
+    if part == "extra":
+        return [task | {"id": f"extra-{index}", "kind": "extra"} for index, task in enumerate(extra_study.TASKS)]
     dealt = []
     for kind, tasks in KINDS.items():
         numbered = [task | {"id": f"{kind}-{index + 101}", "kind": kind} for index, task in enumerate(tasks)]

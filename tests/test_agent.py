@@ -1,0 +1,114 @@
+"""Scoring, grounding and the checks that guard a small model."""
+
+import json
+import re
+
+import pytest
+
+from daat_locus.agent import intent, plan_prompt, prompting, scoring
+from daat_locus.agent.notation import Calls
+from daat_locus.core.plan import Step
+from daat_locus.tools.registry import TOOLS
+from tests.bench import tasks
+from tests.outside import FINAL, Service, chat_stream, step
+
+READ, WRITE, END = Step(tool="read_file"), Step(tool="write_file"), Step(tool="final_answer")
+
+
+def rank(steps):
+    candidate = scoring.score(1, steps, TOOLS, 4, [])
+    return candidate.score, candidate.tie_breaker
+
+
+@pytest.mark.parametrize(
+    ("better", "worse"),
+    [
+        ([READ, END], [READ]),
+        ([READ, END], [Step(tool="nonsense"), END]),
+        ([READ, WRITE, END], [WRITE, READ, END]),
+        ([READ] * 4 + [END], [READ] * 5 + [END]),
+        ([READ, END], [READ, READ, END]),
+    ],
+    ids=["ending", "known tools", "looks first", "budget", "tie-breaker"],
+)
+def test_the_scoring_rules(better, worse):
+    assert rank(better) > rank(worse)
+
+
+def test_every_example_is_a_valid_plan_and_none_is_a_benchmark_task():
+    requests = {task["prompt"].casefold() for part in ("everyday", *tasks.PARTS) for task in tasks.load(part)}
+    for name in plan_prompt.BRANCHES:
+        for _, reply in prompting.examples(name):
+            for call in Calls().read(reply):
+                if call != END:
+                    TOOLS[call.tool].parse({key: "x" if value is None else value for key, value in call.args.items()})
+    questions = [
+        question for name in (*plan_prompt.BRANCHES, "intent", "answer") for question, _ in prompting.examples(name)
+    ]
+    assert requests.isdisjoint(line for question in questions for line in question.casefold().split("\n"))
+    assert {label for _, label in prompting.examples("intent")} == set(intent.LABELS)
+
+
+class SmallModel(Service):
+    """Gives the queued choices, plans and answers, as a small model behind a server would."""
+
+    def __init__(self):
+        super().__init__(self.respond)
+        self.label, self.plans, self.answer, self.prefers = "read_file", [], "", "A"
+
+    def respond(self, request):
+        fields = request.body.get("response_format", {}).get("json_schema", {}).get("schema", {}).get("properties", {})
+        if "steps" in fields:
+            return chat_stream(
+                json.dumps({"steps": [self.plans.pop(0) if len(self.plans) > 1 else self.plans[0], FINAL]})
+            )
+        if "choice" not in fields:
+            return chat_stream(self.answer)
+        options, text = fields["choice"]["enum"], request.body["messages"][-1]["content"]
+        side = "A" if re.search(f"A: .*{self.prefers}", text) else "B"
+        return chat_stream(json.dumps({"choice": next(word for word in (self.label, "yes", side) if word in options)}))
+
+
+@pytest.fixture
+def small(own_daemon):
+    model = SmallModel()
+    provider = {"type": "openai-compatible", "base_url": model.url}
+    daemon = own_daemon(
+        {"providers": {"mock": provider}, "models": {"scripted": {"provider": "mock", "model_id": "x", "small": True}}}
+    )
+    (daemon.workspace / "a.txt").write_text("door: 4471\nshed: 12\n")
+    yield daemon, model
+    model.close()
+
+
+def test_a_small_model_is_kept_honest(small):
+    daemon, model = small
+
+    model.label = "smart_home"
+    declined = daemon.say(daemon.session(), "Open the garage")
+    assert "can't" in declined["answer"] and declined["usage"]["model_calls"] == 1
+
+    model.label, model.plans, model.answer = "read_file", [step("read_file", path="a.txt")], "The door code is 9999."
+    invented = daemon.say(daemon.session(), "What is the door code in a.txt?")
+    assert "4471" in invented["answer"] and "9999" not in invented["answer"] and invented["verdict"] == "unchecked"
+
+    model.plans = [step("read_file", path="gone.txt")]
+    assert "no file named gone.txt" in daemon.say(daemon.session(), "What is in gone.txt?")["answer"]
+
+    model.label, model.plans = "edit_file", [step("sort_lines", path="a.txt", order="ascending")]
+    unchanged = daemon.say(daemon.session(), "Sort a.txt", approve_all=True)
+    assert unchanged["verdict"] == "failed" and "Nothing changed" in unchanged["answer"]
+
+    model.label, model.plans = "run_program", [step("shell", command="rm a.txt", network=False)]
+    stray = daemon.say(daemon.session(), "How much room is left?", approve_all=True)
+    assert stray["verdict"] == "failed" and "rolled back" in stray["answer"] and (daemon.workspace / "a.txt").exists()
+
+
+def test_a_doubtful_plan_draws_more_candidates_and_the_judge_breaks_a_tie(small):
+    daemon, model = small
+    model.label, model.prefers = "calculate", r"7 \* 8"
+    model.plans = [step("calculate", expression=text) for text in ("7 * 7", "7 + 8", "7 * 8")]
+    session = daemon.session()
+    assert daemon.say(session, "7 times 8?")["answer"] == "`7 * 8` = 56"
+    candidates = next(event for event in daemon.events(session) if event["type"] == "plan_made")["candidates"]
+    assert [candidate["doubts"] for candidate in candidates] == [["It does not use 8."], [], []]

@@ -1,0 +1,128 @@
+"""The whole daemon on SmolLM2-135M. It is too small to be right, so these tests are about mechanics."""
+
+import json
+
+import openai
+import pytest
+
+from daat_locus.core.model import object_schema
+from tests.process import DaemonProcess, local_model
+
+HELLO = [{"role": "user", "content": "What is the capital of France?"}]
+CITY = object_schema({"city": {"type": "string", "maxLength": 20}})
+WEATHER = {
+    "type": "function",
+    "function": {
+        "name": "get_weather",
+        "parameters": object_schema({"where": {"$ref": "#/$defs/place"}}) | {"$defs": {"place": CITY}},
+    },
+}
+
+
+@pytest.fixture(scope="module")
+def local(tiny_model, tmp_path_factory):
+    config = local_model(tiny_model, max_completion_tokens=60)
+    config["models"]["same"] = config["models"]["local"]
+    folder = tmp_path_factory.mktemp("local")
+    with DaemonProcess(folder, config | {"efficient_model": "same"}, HOME=str(folder)) as daemon:
+        yield daemon
+
+
+@pytest.fixture
+def client(local):
+    return openai.OpenAI(base_url=f"{local.url}/v1", api_key=local.token, max_retries=0)
+
+
+def test_a_follow_up_of_the_same_intent_reads_only_its_new_tokens(local, workspace):
+    (workspace / "fox.txt").write_text("The fox is red.\n")
+    session = local.session(workspace)
+    texts = [
+        "I have been wondering for a long while, " * 8 + "what does fox.txt say about the fox?",
+        "What does fox.txt say about it?",
+    ]
+    first, second = (local.say(session, text, dry_run=True) for text in texts)
+    intents = [event["intent"] for event in local.events(session) if event["type"] == "intent_chosen"]
+    assert intents[0] == intents[-1]
+    assert second["usage"]["read_tokens"] < first["usage"]["read_tokens"] / 2
+    assert second["usage"]["cached_tokens"] / second["usage"]["model_calls"] > 500
+
+
+def test_a_restart_reads_no_stable_prompt_again_and_keeps_history(local):
+    session = local.session()
+    before = local.say(session, "Who painted the Mona Lisa?")
+    local.stop()
+    assert local.start().get(f"/api/sessions/{session}/turns")["turns"] == [before]
+    assert local.say(session, "Who painted the Mona Lisa?")["usage"]["read_tokens"] < 120
+
+
+def test_a_small_models_plan_names_only_real_files(local, workspace):
+    for name in ("alpha.txt", "beta.txt"):
+        (workspace / name).write_text("text\n")
+    turn = local.say(local.session(workspace), "What does beta.txt say about pets?", dry_run=True)
+    assert {value for step in turn["plan"] for name, value in step["args"].items() if name in ("path", "files")} == {
+        "beta.txt"
+    }
+
+
+def test_chat_completions_stream_and_count(client):
+    assert [model.id for model in client.models.list()] == ["local", "same"]
+    whole = client.chat.completions.create(model="local", messages=HELLO, max_tokens=12)
+    chunks = list(
+        client.chat.completions.create(
+            model="same", messages=HELLO, max_tokens=12, stream=True, stream_options={"include_usage": True}
+        )
+    )
+    assert "".join(chunk.choices[0].delta.content or "" for chunk in chunks[:-1]) == whole.choices[0].message.content
+    assert "Paris" in whole.choices[0].message.content
+    usage = chunks[-1].usage
+    assert usage.prompt_tokens_details.cached_tokens == usage.prompt_tokens - 1, "two keys for one file share a model"
+
+
+def test_stop_seed_and_length(client):
+    def text(**options):
+        choice = client.chat.completions.create(model="local", messages=HELLO, **options).choices[0]
+        return choice.message.content, choice.finish_reason
+
+    assert text(stop=["ance i"]) == ("The capital of Fr", "stop")
+    assert text(max_completion_tokens=2) == ("The capital", "length")
+    sampled = [text(temperature=2, seed=seed, max_tokens=8) for seed in (5, 5, 6)]
+    assert sampled[0] == sampled[1] != sampled[2]
+
+
+def test_response_format_is_enforced(client):
+    shape = {"type": "json_schema", "json_schema": {"name": "city", "schema": CITY}}
+    reply = client.chat.completions.create(model="local", messages=HELLO, response_format=shape)
+    assert list(json.loads(reply.choices[0].message.content)) == ["city"]
+
+
+@pytest.mark.parametrize("choice", ["required", {"type": "function", "function": {"name": "get_weather"}}])
+def test_tool_calls_are_valid_though_the_template_knows_no_tools(client, choice):
+    with client.chat.completions.stream(model="local", messages=HELLO, tools=[WEATHER], tool_choice=choice) as stream:
+        reply = stream.get_final_completion().choices[0]
+    call = reply.message.tool_calls[0]
+    assert (reply.finish_reason, call.function.name) == ("tool_calls", "get_weather")
+    assert list(json.loads(call.function.arguments)["where"]) == ["city"]
+    result = {"role": "tool", "tool_call_id": call.id, "content": "Sunny"}
+    messages = [*HELLO, {"role": "assistant", "tool_calls": [call.model_dump()]}, result]
+    assert (
+        client.chat.completions.create(model="local", messages=messages, tools=[WEATHER], tool_choice="none")
+        .choices[0]
+        .message.content
+    )
+
+
+def test_errors_have_openais_shapes(client, local):
+    for error, code, options in [
+        (openai.NotFoundError, "model_not_found", {"model": "nope", "messages": HELLO}),
+        (openai.BadRequestError, "invalid", {"model": "local", "messages": []}),
+        (
+            openai.BadRequestError,
+            "context_length_exceeded",
+            {"model": "local", "stream": True, "messages": [{"role": "user", "content": "a " * 9000}]},
+        ),
+    ]:
+        with pytest.raises(error) as caught:
+            client.chat.completions.create(**options)
+        assert caught.value.code == code
+    with pytest.raises(openai.AuthenticationError):
+        client.with_options(api_key="wrong").models.list()
