@@ -1,12 +1,17 @@
 """The whole daemon on SmolLM2-135M. It is too small to be right, so these tests are about mechanics."""
 
 import json
+import os
+import subprocess
+import sys
 
 import openai
 import pytest
 
 from daat_locus.core.model import object_schema
+from tests.generated import ROOT
 from tests.process import DaemonProcess, local_model
+from tests.test_docs import blocks
 
 HELLO = [{"role": "user", "content": "What is the capital of France?"}]
 CITY = object_schema({"city": {"type": "string", "maxLength": 20}})
@@ -126,3 +131,11 @@ def test_errors_have_openais_shapes(client, local):
         assert caught.value.code == code
     with pytest.raises(openai.AuthenticationError):
         client.with_options(api_key="wrong").models.list()
+
+
+def test_the_api_examples_run(local):
+    page, variables = ROOT / "docs" / "api.md", {"DAAT_LOCUS_URL": local.url, "DAAT_LOCUS_TOKEN": local.token}
+    programs = [["bash", "-ec", text] for text in blocks(page, "bash")]
+    programs += [[sys.executable, "-c", text] for text in blocks(page, "python")]
+    outputs = [subprocess.check_output(program, env=os.environ | variables, text=True) for program in programs]
+    assert len(outputs) == 3 and all(output.strip() for output in outputs)

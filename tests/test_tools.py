@@ -59,7 +59,9 @@ async def test_an_unknown_argument_is_an_error_and_the_file_is_untouched(use, wo
         ("sort_lines", {"order": "ascending"}, "b10\nB9\na\n", "a\nB9\nb10\n"),
         ("sort_lines", {"order": "descending"}, "-1\n2.5\n10\n", "10\n2.5\n-1\n"),
         ("reverse_lines", {}, "a\nb", "b\na"),
-        ("tidy_lines", {"remove": "duplicates"}, "b\na\nb\n", "b\na\n"),
+        ("delete_duplicate_lines", {}, "b\na\nb\n", "b\na\n"),
+        ("delete_empty_lines", {}, "a\n \nb\n", "a\nb\n"),
+        ("delete_line_at", {"position": -1}, "a\nb\n", "a\n"),
         ("convert_case", {"to": "upper"}, "é\n", "É\n"),
     ],
 )
@@ -85,20 +87,20 @@ async def test_patterns_touch_only_what_they_match_and_overwrite_nothing(use, wo
     await use("move", files="*.jpg", to="pics")
     await use("copy", files="sub", to="twin")
     await use("move", files="twin/c.jpg", to="d.jpg")
-    await use("delete", files="sub")
+    await use("delete_files", files="sub")
     assert tree(workspace) == {"pics/a.JPG": "a", "b.txt": "b", "twin/d.jpg": "c", "twin/.hidden": "h"}
     with pytest.raises(Conflict):
         await use("move", files="b.txt", to="twin/d.jpg")
     with pytest.raises(NotFound):
-        await use("delete", files="*.zip")
+        await use("delete_files", files="*.zip")
     with pytest.raises(Invalid, match="whole workspace"):
-        await use("delete", files=".")
+        await use("delete_files", files=".")
 
 
 async def test_deleting_a_link_leaves_its_target(use, workspace):
     lay_out({"files": {"real/a": "a"}}, workspace)
     (workspace / "link").symlink_to("real")
-    await use("delete", files="link")
+    await use("delete_files", files="link")
     assert [path.name for path in workspace.iterdir()] == ["real"] and tree(workspace) == {"real/a": "a"}
 
 

@@ -55,7 +55,7 @@ def test_feedback_on_a_denial_makes_a_new_plan(daemon, model, session, workspace
 
 def test_an_approval_is_asked_again_if_the_file_changed(daemon, session, workspace):
     (workspace / "a.txt").write_text("old\n")
-    turn = daemon.say(session, planned(step("delete", files="a.txt")))
+    turn = daemon.say(session, planned(step("delete_files", files="a.txt")))
     (workspace / "a.txt").write_text("precious\n")
     again = daemon.decide(turn)
     assert again["status"] == "waiting" and "changed" in again["approval"]["reason"]
@@ -273,7 +273,7 @@ def test_a_failed_turn_passes_to_the_escalation_model(own_daemon, model):
 def test_a_step_with_no_checkpoint_asks_even_under_approve_all(own_daemon):
     daemon = own_daemon({"checkpoints": {"max_mb": 0}})
     (daemon.workspace / "a.txt").write_text("x")
-    turn = daemon.say(daemon.session(), planned(step("delete", files="a.txt")), approve_all=True)
+    turn = daemon.say(daemon.session(), planned(step("delete_files", files="a.txt")), approve_all=True)
     assert "cannot be undone" in turn["approval"]["reason"]
     assert daemon.decide(turn)["status"] == "done" and not (daemon.workspace / "a.txt").exists()
 

@@ -12,12 +12,13 @@ from daat_locus.core.words import clip, numbers
 CHAT, UNSUPPORTED, GENERAL = "chat", "unsupported", "general"
 LOOKING = ("read_file", "read_lines", "search_text", "count", "list_files", "find_file", "query_table")
 WRITING = ("write_file", "append_file", "overwrite_file")
+PRUNING = ("delete_lines", "delete_empty_lines", "delete_duplicate_lines", "delete_line_at")
 EDITING = (
     *WRITING,
-    *("prepend_file", "replace_text", "change_value", "delete_lines", "write_numbers"),
-    *("sort_lines", "reverse_lines", "tidy_lines", "convert_case"),
+    *("prepend_file", "replace_text", "change_value", "write_numbers"),
+    *("sort_lines", "reverse_lines", "convert_case", *PRUNING),
 )
-ORGANIZING = ("rename", "move", "copy", "delete", "make_folder")
+ORGANIZING = ("rename", "move", "copy", "delete_files", "make_folder")
 TOOLS_BY_INTENT: dict[str, tuple[str, ...]] = {
     "math": ("calculate", "days_between", "add_to_date", "weekday"),
     "find": LOOKING,
@@ -49,7 +50,11 @@ LABELS = {
     "rename_file": "organize",
 }
 # A plan that uses none of its label's tools disagrees with the first reading of the request.
-TOOLS_BY_LABEL = {"move_files": {"move", "rename"}, "rename_file": {"move", "rename", "replace_text"}}
+TOOLS_BY_LABEL = {
+    "prune_lines": {*PRUNING, "replace_text", "overwrite_file"},
+    "move_files": {"move", "rename"},
+    "rename_file": {"move", "rename", "replace_text"},
+}
 # Below this chance, a second reading of the request is not worth acting on.
 RUNNER_UP_CHANCE = 0.1
 SAVING_CHANCE = 0.02

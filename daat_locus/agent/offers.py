@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from daat_locus.core.model import Schema
 from daat_locus.core.plan import Column, FileView, Survey
 from daat_locus.core.tool import Tool
-from daat_locus.core.words import FILLER, numbers, phrases, quotations, terms
+from daat_locus.core.words import FILLER, numbers, phrases, quotations, stems, terms
 
 DAY = r"(today|[0-9]{4}-[0-9]{2}-[0-9]{2})"
 FUNCTIONS = "sqrt|round|mean|median|min|max|abs|factorial|gcd|lcm|log|log2|log10|exp|sin|cos|tan|floor|ceil"
@@ -43,9 +43,9 @@ def open_offers(tools: Iterable[Tool]) -> list[Offer]:
     ]
 
 
-def grounded_offers(tools: Iterable[Tool], request: str, survey: Survey) -> list[Offer]:
+def grounded_offers(tools: Iterable[Tool], request: str, previous: str, survey: Survey) -> list[Offer]:
     """Leave out a tool if one of its arguments has nothing real to hold."""
-    values = _real_values(request, survey)
+    values = _real_values(request, previous, survey)
     tables = [view for view in survey.focus if view.columns]
     patterns = {"day": DAY, "expression": EXPRESSION, "sql": _sql_pattern(tables, request) if tables else ""}
     offers = open_offers(tools)
@@ -59,13 +59,13 @@ def grounded_offers(tools: Iterable[Tool], request: str, survey: Survey) -> list
     return [offer for offer in offers if all(schema.get("enum", True) for schema in offer.arguments.values())]
 
 
-def _real_values(request: str, survey: Survey) -> dict[str, list[str]]:
+def _real_values(request: str, previous: str, survey: Survey) -> dict[str, list[str]]:
     stated = [*survey.named, *survey.missing]
     likely = stated or [view.path for view in survey.focus] or survey.others
     groups = [*survey.patterns, *survey.folders]
     quoted = quotations(request)
     spans = [*quoted, *(span for span in phrases(request) if span not in stated)]
-    lines = [line for view in survey.focus for line in view.lines]
+    keys = [key.strip() for view in survey.focus for line in view.lines for key in SETTING.findall(line)]
     words = [term for term in terms(request)[:80] if term.casefold() not in FILLER]
     matching = [line for view in survey.focus if view.matches for line in view.lines]
     scope = [*stated, *groups] if stated else [*groups, *([] if survey.folders else ["."]), *likely[:3]]
@@ -85,11 +85,18 @@ def _real_values(request: str, survey: Survey) -> dict[str, list[str]]:
         "file_text": [span for span in spans if any(span.casefold() in line.casefold() for line in matching)]
         + [line.strip() for line in matching if not line.endswith("…")],
         "value": [*spans, *stated, "true", "false", "yes", "no", "on", "off"],
-        "key": [key.strip() for line in lines for key in SETTING.findall(line)],
+        "key": _spoken_of(keys, request) or _spoken_of(keys, previous),
     }
     if stated or survey.resembles:
         values |= {"target": likely, "new": survey.missing}
     return values
+
+
+def _spoken_of(keys: list[str], text: str) -> list[str]:
+    words = stems(text)
+    return [
+        key for key in keys if words & stems(key) or any(len(word) > 3 and word in key.casefold() for word in words)
+    ]
 
 
 def _one_of(texts: Iterable[str]) -> str:

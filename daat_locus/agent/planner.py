@@ -21,6 +21,7 @@ from daat_locus.core.turn import Call, Turn
 UNSURE_BELOW = 0.35
 TOO_UNSURE_TO_ACT = 0.1
 USUAL_PLAN_CHARACTERS = 90
+DESTROYING = ("delete_files", "overwrite_file")
 
 
 class Planner:
@@ -55,10 +56,12 @@ class Planner:
         distinct = [candidate for n, candidate in enumerate(candidates) if candidate.response not in plans[:n]]
         best = await self._best(referee, conversation, distinct)
         # A small model that is pressed for another plan will do anything, so a second try must be beyond doubt.
+        # So must a plan that destroys a whole file.
         is_retry = bool(turn.attempts and turn.attempts[-1].fault)
         is_wild = intent.intent in (*CHANGING, "run") and best.confidence < TOO_UNSURE_TO_ACT
         doubts = [doubt for doubt in best.doubts if doubt != scoring.UNSURE or intent.intent in (*CHANGING, "run")]
-        steps = [] if is_wild or (is_retry and doubts) else best.response
+        destroys = any(step.tool in DESTROYING for step in best.response)
+        steps = [] if is_wild or (doubts and (is_retry or destroys)) else best.response
         return PlanMade(steps=steps, candidates=candidates, doubts=best.doubts)
 
     def _request(self, model: Model, conversation: Conversation) -> Request | None:
@@ -98,7 +101,7 @@ class Planner:
         # A person's feedback may name files and words that the request did not.
         if any(call.denied for attempt in turn.attempts for call in attempt.calls):
             return open_offers(tools)
-        return grounded_offers(tools, turn.text, intent.survey)
+        return grounded_offers(tools, turn.text, conversation.turns[-2:][0].text, intent.survey)
 
     async def _sample(self, model: Model, request: Request, turn: Turn, index: int) -> Candidate:
         text, finished = await complete(model, request)

@@ -90,6 +90,6 @@ def _overreach(steps: list[Step], turn: Turn) -> list[str]:
     """Deleting a whole file is suspect when the request speaks of something inside it."""
     survey = turn.intents[-1].survey
     asked = stems(turn.text) - stems(" ".join(survey.named))
-    deleted = [step.args["files"] for step in steps if step.tool == "delete" and len(steps) == 1]
+    deleted = [step.args["files"] for step in steps if step.tool == "delete_files" and len(steps) == 1]
     inside = [view.path for view in survey.focus if view.path in deleted and asked & stems(" ".join(view.lines))]
     return [f"It deletes all of {path}, and the request speaks of its text." for path in inside if path in survey.named]

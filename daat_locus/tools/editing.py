@@ -185,33 +185,44 @@ async def sort_lines(args: SortLines, workspace: Workspace) -> ToolResult:
     return await _reorder(workspace, args.path, partial(sorted, key=_natural_order, reverse=args.order == "descending"))
 
 
-class ReverseLines(Arguments):
+class WholeFile(Arguments):
     path: ExistingFile
 
 
 @tool(Effect.WRITES_WORKSPACE)
-async def reverse_lines(args: ReverseLines, workspace: Workspace) -> ToolResult:
+async def reverse_lines(args: WholeFile, workspace: Workspace) -> ToolResult:
     """Put a file's lines in the opposite order."""
     return await _reorder(workspace, args.path, lambda lines: lines[::-1])
 
 
-TIDYINGS: dict[str, Callable[[list[str]], list[str]]] = {
-    "duplicates": lambda lines: list(dict.fromkeys(lines)),
-    "empty lines": lambda lines: [line for line in lines if line.strip()],
-    "first line": lambda lines: lines[1:],
-    "last line": lambda lines: lines[:-1],
-}
-
-
-class TidyLines(Arguments):
-    path: ExistingFile
-    remove: Literal["duplicates", "empty lines", "first line", "last line"]
+@tool(Effect.WRITES_WORKSPACE)
+async def delete_empty_lines(args: WholeFile, workspace: Workspace) -> ToolResult:
+    """Remove a file's blank lines."""
+    return await _edit(workspace, args.path, _by_line(lambda lines: [line for line in lines if line.strip()]))
 
 
 @tool(Effect.WRITES_WORKSPACE)
-async def tidy_lines(args: TidyLines, workspace: Workspace) -> ToolResult:
-    """Remove a file's duplicate or empty lines, or its first or last one."""
-    return await _edit(workspace, args.path, _by_line(TIDYINGS[args.remove]))
+async def delete_duplicate_lines(args: WholeFile, workspace: Workspace) -> ToolResult:
+    """Keep only the first of each repeated line."""
+    return await _edit(workspace, args.path, _by_line(lambda lines: list(dict.fromkeys(lines))))
+
+
+class DeleteLineAt(Arguments):
+    path: ExistingFile
+    position: int
+
+
+@tool(Effect.WRITES_WORKSPACE)
+async def delete_line_at(args: DeleteLineAt, workspace: Workspace) -> ToolResult:
+    """Remove one line. The first is at 1 and the last at -1."""
+
+    def change(lines: list[str]) -> list[str]:
+        if not 0 < abs(args.position) <= len(lines):
+            raise Invalid(f"{args.path} has no line {args.position}.")
+        del lines[args.position - (args.position > 0)]
+        return lines
+
+    return await _edit(workspace, args.path, _by_line(change))
 
 
 class ConvertCase(Arguments):

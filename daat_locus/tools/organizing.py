@@ -96,7 +96,7 @@ class Delete(Arguments):
 
 
 @tool(Effect.WRITES_WORKSPACE)
-async def delete(args: Delete, workspace: Workspace) -> ToolResult:
+async def delete_files(args: Delete, workspace: Workspace) -> ToolResult:
     """Delete a file, a folder, or the files that match a pattern."""
 
     def stage() -> None:

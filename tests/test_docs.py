@@ -1,0 +1,26 @@
+"""The manual's examples and links."""
+
+import re
+
+import pytest
+
+from daat_locus.config import loading
+from daat_locus.tools.registry import TOOLS
+from tests.generated import ROOT
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def blocks(page, language):
+    return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(), re.S | re.M)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere_and_config_examples_load(page):
+    targets = re.findall(r"\]\((?!http)([^)#]+)", page.read_text())
+    assert [target for target in targets if not (page.parent / target).exists()] == []
+    assert not any(loading.parse(text, page.name, {}).warnings for text in blocks(page, "toml"))
+
+
+def test_every_tool_is_listed():
+    assert set(TOOLS) <= set(re.findall(r"`(\w+)`", (ROOT / "docs" / "tools.md").read_text()))
