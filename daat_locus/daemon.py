@@ -1,27 +1,35 @@
 """The only place where the parts are wired together."""
 
 import asyncio
+import importlib
 import json
 import logging
 import os
 import signal
 import socket
+from collections import ChainMap
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 
 import uvicorn
 
 from daat_locus.auth.tokens import Tokens
 from daat_locus.config import loading
 from daat_locus.config.home import Home, write_atomically
-from daat_locus.config.settings import CodexProvider, Settings
+from daat_locus.config.settings import CodexProvider, McpServer, Settings, TelegramSettings
 from daat_locus.core.errors import Problem
+from daat_locus.core.tool import Tool
+from daat_locus.notes.notebook import Notebook
 from daat_locus.providers.models import Models
+from daat_locus.runtime.alarms import Alarms
 from daat_locus.runtime.commands import Commands
-from daat_locus.runtime.driver import Rig
+from daat_locus.runtime.connections import Connections, Report, Runner
 from daat_locus.runtime.gate import Gate
 from daat_locus.runtime.locks import WorkspaceLocks
 from daat_locus.runtime.pulls import Pulls
+from daat_locus.runtime.rig import Rig
+from daat_locus.runtime.schedules import Schedules, schedule_tools
 from daat_locus.runtime.sessions import Sessions
 from daat_locus.runtime.status import Status
 from daat_locus.runtime.streams import Streams
@@ -29,14 +37,25 @@ from daat_locus.runtime.turns import Turns
 from daat_locus.runtime.warmup import warm_up
 from daat_locus.sandbox.policy import Policy
 from daat_locus.sandbox.sandbox import Sandbox
-from daat_locus.server import admin_routes, conversation_routes, file_routes, openai_routes, page_routes, stream_route
+from daat_locus.server import (
+    admin_routes,
+    assistant_routes,
+    conversation_routes,
+    file_routes,
+    openai_routes,
+    page_routes,
+    stream_route,
+)
 from daat_locus.server.app import create_app
 from daat_locus.server.guard import MAX_BODY
 from daat_locus.server.pages import Pages
 from daat_locus.skills.library import SkillLibrary
 from daat_locus.store.checkpoints import Checkpoints
 from daat_locus.store.log import Log
+from daat_locus.store.telegram import TelegramStore
+from daat_locus.tools.browsing import web_tools
 from daat_locus.tools.registry import TOOLS
+from daat_locus.tools.remembering import note_tools
 
 log = logging.getLogger(__name__)
 LOG_LEVELS = (logging.WARNING, logging.INFO, logging.DEBUG)
@@ -44,6 +63,7 @@ NEEDS_RESTART = ("daemon.host", "daemon.port", "daemon.tls_certificate", "daemon
 CONFIG_CHECK_SECONDS = 1
 EXPIRY_SECONDS = 3600
 MAX_CONNECTIONS = 2000
+STARTING = "Starting."
 
 
 class _Server(uvicorn.Server):
@@ -62,12 +82,16 @@ class Daemon:
         self._reloading = asyncio.Lock()
         self.stopping = asyncio.Event()
         self.tokens, self.store = Tokens(home.tokens), Log(home.database)
+        self._notes, self._schedules = Notebook(home.notes), Schedules(self.store)
+        self._mcp_tools: dict[str, Tool] = {}
         streams = Streams(self.store)
         self.turns = turns = Turns(self.store, streams, self._rig(loaded.settings))
         self.status = Status(self.store, turns)
         self.status.config_notices = loaded.warnings
         sessions = Sessions(self.store, streams, turns)
-        commands = Commands(self.store, sessions, turns, self.status)
+        commands = Commands(self.store, sessions, turns, self.status, self._schedules)
+        self._telegram_parts = (self.store, streams, sessions, turns, commands)
+        self._connections = Connections(self.status.connections)
         pages, pulls = Pages(lambda: turns.rig.settings.locale), Pulls(self._models.engines)
         self.routers = [
             conversation_routes.router(self.store, sessions, turns, commands),
@@ -75,7 +99,8 @@ class Daemon:
             file_routes.router(sessions, turns),
             openai_routes.router(turns),
             admin_routes.router(self.tokens, self.status, turns, pulls, self.reload),
-            page_routes.router(pages, self.store, turns, self.status, commands, self.tokens, pulls),
+            page_routes.router(pages, self.store, turns, self.status, commands, self.tokens, pulls, self._schedules),
+            assistant_routes.router(self._schedules, self._notes, TelegramStore(self.store)),
         ]
         self.app = create_app(self.routers, self.tokens, lambda: turns.rig.settings.daemon.allowed_origins)
 
@@ -108,7 +133,9 @@ class Daemon:
         write_atomically(self._home.address, json.dumps(address).encode())
         on_listening()
         self._warming = asyncio.create_task(self._warm())
-        chores = [asyncio.create_task(self._watch_config()), asyncio.create_task(self._expire_checkpoints())]
+        alarms = Alarms(self.store, self._schedules, self.turns)
+        chores = [asyncio.create_task(job()) for job in (self._watch_config, self._expire_checkpoints, alarms.run)]
+        await self._connect(self._started_with)
         self.turns.resume_all()
         try:
             await self.stopping.wait()
@@ -116,8 +143,9 @@ class Daemon:
             server.should_exit = True
             for task in [*chores, self._warming]:
                 task.cancel()
+            disconnecting = asyncio.create_task(self._connections.keep({}))
             await self.turns.close()
-            await asyncio.gather(serving, self._models.close())
+            await asyncio.gather(serving, self._models.close(), asyncio.wait([disconnecting, *chores], timeout=3))
             self._home.address.unlink(missing_ok=True)
             self.store.close()
             self.tokens.close()
@@ -142,6 +170,7 @@ class Daemon:
             await rig.gate.sandbox.select_backend()
             self._models.configure(rig.settings)
             self.turns.rig = rig
+            await self._connect(rig.settings)
             if self._warming:
                 self._warming.cancel()
             self._warming = asyncio.create_task(self._warm())
@@ -154,7 +183,34 @@ class Daemon:
         )
         sandbox = Sandbox(settings.sandbox, policy, settings.executor.command_timeout_secs)
         checkpoints = Checkpoints(self._home.checkpoints, settings.checkpoints, policy.hidden)
-        return Rig(self._home, settings, self._models, Gate(TOOLS, sandbox, checkpoints, self._locks), self._skills)
+        bound = [
+            *note_tools(self._notes),
+            *schedule_tools(self._schedules, settings.web),
+            *web_tools(settings, self._home),
+        ]
+        tools = ChainMap(TOOLS | {tool.name: tool for tool in bound}, self._mcp_tools)
+        gate = Gate(tools, sandbox, checkpoints, self._locks)
+        return Rig(self._home, settings, self._models, gate, self._skills, self._notes)
+
+    async def _connect(self, settings: Settings) -> None:
+        """Their libraries are slow to import and large, so they load on a thread, and only if they are used."""
+
+        async def mcp(name: str, server: McpServer, report: Report) -> None:
+            report(STARTING)
+            module = await asyncio.to_thread(importlib.import_module, "daat_locus.tools.mcp_client")
+            await module.McpConnection(name, server, self._home, self._mcp_tools, report).run()
+
+        async def telegram(bot: TelegramSettings, report: Report) -> None:
+            report(STARTING)
+            module = await asyncio.to_thread(importlib.import_module, "daat_locus.telegram.transport")
+            await module.Transport(*self._telegram_parts, report).run(bot)
+
+        wanted: dict[str, tuple[object, Runner]] = {
+            f"MCP {name}": (server, partial(mcp, name, server)) for name, server in settings.mcp.items()
+        }
+        if settings.telegram.is_on:
+            wanted["Telegram"] = (settings.telegram, partial(telegram, settings.telegram))
+        await self._connections.keep(wanted)
 
     async def _warm(self) -> None:
         with suppress(Exception):  # each model logs its own failure, and status shows it

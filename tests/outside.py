@@ -5,7 +5,9 @@ import threading
 from collections import deque
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from urllib.parse import parse_qsl
+from urllib.parse import parse_qsl, urlsplit
+
+from daat_locus.core.words import relevance
 
 
 @dataclass
@@ -23,7 +25,7 @@ class Reply:
 
 
 class Service:
-    """Answers each request with `respond(received)`: a Reply, JSON data, or an iterator of server-sent events."""
+    """Answers with `respond(received)`: a Reply, JSON data, a page, or an iterator of server-sent events."""
 
     def __init__(self, respond):
         self.received = []
@@ -34,25 +36,25 @@ class Service:
 
             def do_POST(self):
                 data = self.rfile.read(int(self.headers.get("Content-Length", 0))).decode()
-                body = (
-                    json.loads(data)
-                    if "json" in self.headers.get("Content-Type", "") and data
-                    else dict(parse_qsl(data))
-                )
+                kind = self.headers.get("Content-Type", "")
+                body = json.loads(data) if "json" in kind and data else dict(parse_qsl(data))
+                body = {"multipart": data} if "multipart" in kind else body
                 received = Received(self.path, {name.lower(): value for name, value in self.headers.items()}, body)
                 service.received.append(received)
                 reply = respond(received)
                 reply = reply if isinstance(reply, Reply) else Reply(reply)
-                streams = not isinstance(reply.body, dict)
+                is_page = isinstance(reply.body, str)
+                streams = not is_page and not isinstance(reply.body, dict)
                 self.send_response(reply.status)
                 for name, value in {
-                    "Content-Type": "text/event-stream" if streams else "application/json",
+                    "Content-Type": "text/event-stream" if streams else "text/html" if is_page else "application/json",
                     **reply.headers,
                 }.items():
                     self.send_header(name, value)
                 self.end_headers()
                 for part in reply.body if streams else [reply.body]:
-                    self.wfile.write((f"data: {json.dumps(part)}\n\n" if streams else json.dumps(part)).encode())
+                    text = part if is_page else json.dumps(part)
+                    self.wfile.write((f"data: {text}\n\n" if streams else text).encode())
 
             do_GET = do_POST
 
@@ -72,6 +74,34 @@ class Service:
     def close(self):
         self._server.shutdown()
         self._server.server_close()
+
+
+def html(title, *paragraphs):
+    body = "".join(f"<p>{text}</p>" for text in paragraphs)
+    return f"<html><head><title>{title}</title></head><body><article><h1>{title}</h1>{body}</article></body></html>"
+
+
+class Site(Service):
+    """Serves `pages`, each a title and paragraphs, and searches them as SearXNG does at /search."""
+
+    def __init__(self, pages=()):
+        super().__init__(self._respond)
+        self.pages = dict(pages)
+
+    def config(self):
+        return {"search": {"searxng_url": self.url}, "web": {"allowed_hosts": ["127.0.0.1"]}}
+
+    def _respond(self, request):
+        address = urlsplit(request.path)
+        if address.path != "/search":
+            page = self.pages.get(address.path, Reply("Not here", 404))
+            return page if isinstance(page, Reply) else html(*page)
+        pages = {path: page for path, page in self.pages.items() if not isinstance(page, Reply)}
+        scores = relevance(dict(parse_qsl(address.query))["q"], [" ".join(page) for page in pages.values()])
+        best = [path for score, path in sorted(zip(scores, pages, strict=True), reverse=True) if score]
+        return {
+            "results": [{"url": self.url + x, "title": pages[x][0], "content": " ".join(pages[x][1:])} for x in best]
+        }
 
 
 def chat_stream(parts, finish="stop"):

@@ -104,6 +104,9 @@ class DaemonProcess:
     def post(self, path, **body):
         return self.http.post(path, json=body).raise_for_status().json()
 
+    def post_empty(self, path, **body):
+        self.http.post(path, json=body).raise_for_status()
+
     def session(self, workspace=None):
         return self.post("/api/sessions", workspace=str(workspace or self.workspace))["id"]
 

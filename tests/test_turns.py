@@ -22,7 +22,8 @@ def test_a_question_about_a_file_is_planned_run_answered_and_judged(daemon, mode
     turn = daemon.say(session, "what is the code?")
     assert (turn["status"], turn["answer"], turn["verdict"]) == ("done", "It is 4471.", "passed")
     assert kinds(daemon, session) == (
-        "turn_queued turn_started intent_chosen plan_made tool_started tool_finished answer_drafted judged turn_ended".split()
+        "turn_queued turn_started intent_chosen plan_made tool_started tool_finished "
+        "answer_drafted judged turn_ended".split()
     )
     assert "The code is 4471." in model.prompts()[1]
     logged = json.loads((daemon.home / "planner_candidates.jsonl").read_text())

@@ -2,12 +2,14 @@
 
 from collections import defaultdict
 
+from daat_locus.agent import citations
 from daat_locus.agent.conversation import Conversation
 from daat_locus.agent.intent import GENERAL
 from daat_locus.agent.notation import Calls
 from daat_locus.agent.prompting import examples, exchange, render, with_examples
-from daat_locus.core.events import AnswerDrafted, Change, ToolFinished, TurnEnded
+from daat_locus.core.events import AnswerDrafted, Change, Scheduled, ToolFinished, TurnEnded
 from daat_locus.core.model import Listener, Message, Model, Request, complete
+from daat_locus.core.times import spelled
 from daat_locus.core.turn import Turn, net_changes
 from daat_locus.core.words import clip, counted, fenced, relevance, stems
 
@@ -34,7 +36,7 @@ def messages(conversation: Conversation, small: bool) -> list[Message]:
 def standing_results(turn: Turn) -> list[tuple[str, ToolFinished]]:
     """The results of the attempts that were not given up, each with the file or tool that it came from."""
     return [
-        (str(step.args.get("path") or step.tool), result)
+        (str(step.args.get("path") or step.args.get("url") or step.tool), result)
         for attempt in turn.attempts
         if not attempt.fault or attempt is turn.attempts[-1]
         for step, result in attempt.results
@@ -58,7 +60,9 @@ def _question(turn: Turn, with_results: bool) -> str:
     results = [(source, result.summary or result.output) for source, result in standing_results(turn)]
     skills = turn.intents[-1].skills if turn.intents else ""
     line = best_line(turn) if with_results and turn.intents and turn.intents[-1].intent != GENERAL else ""
-    return render("question", request=turn.text, results=results if with_results else [], line=line, skills=skills)
+    notes = turn.intents[-1].survey.notes if turn.intents else []
+    shown = results if with_results else []
+    return render("question", request=turn.text, results=shown, line=line, skills=skills, notes=notes)
 
 
 async def speak(model: Model, conversation: Conversation, listener: Listener) -> str:
@@ -74,7 +78,7 @@ async def draft(model: Model, conversation: Conversation, listener: Listener) ->
     turn = conversation.turn
     results = [result for _, result in standing_results(turn)]
     plain = model.profile.small and not conversation.persona and not turn.intents[-1].skills
-    if model.profile.small and (turn.changes or (plain and all(result.summary for result in results))):
+    if model.profile.small and (turn.changes or turn.kept or (plain and all(result.summary for result in results))):
         return AnswerDrafted(text="\n\n".join(result.summary for result in results if result.summary))
     return AnswerDrafted(text=await speak(model, conversation, listener), by_model=True)
 
@@ -84,7 +88,8 @@ def reply(turn: Turn) -> TurnEnded:
     assert attempt.answer
     judged = attempt.judged
     text = judged.answer if judged and judged.action == "rephrase" and judged.answer else attempt.answer.text
-    text = "\n\n".join(filter(None, [text, describe_changes(turn.changes)]))
+    kept = [line for line in turn.kept if line not in text]
+    text = "\n\n".join(filter(None, [citations.with_sources(text, turn), *kept, describe_changes(turn.changes)]))
     return TurnEnded(status="done", answer=text, verdict=judged.verdict if judged else "unchecked")
 
 
@@ -99,6 +104,10 @@ def give_up(turn: Turn) -> TurnEnded:
         return TurnEnded(status="done", answer=missing[0].output, verdict="passed")
     cause = "" if attempt.fault else "I ran out of plans (planner.max_plans) before the job was finished."
     return TurnEnded(status="failed", answer=describe_failure(turn, cause), verdict="failed")
+
+
+def late_note(cause: Scheduled) -> str:
+    return f"\n\n(Late: this was due on {spelled(cause.due)}.)"
 
 
 def quoted_results(turn: Turn) -> str:
@@ -147,4 +156,6 @@ def describe_failure(turn: Turn, cause: str = "") -> str:
         if attempt.calls and attempt.fault
     ]
     undone = any(attempt.rolled_back for attempt in turn.attempts)
-    return render("failure", cause=cause, tried=tried, undone=undone, changes=describe_changes(turn.changes))
+    return render(
+        "failure", cause=cause, tried=tried, undone=undone, kept=turn.kept, changes=describe_changes(turn.changes)
+    )

@@ -18,6 +18,7 @@ class Conversation:
     summary: str
     turns: list[Turn]
     """Those since the last compaction. The last is the one in progress."""
+    shared: bool = False
 
     @property
     def turn(self) -> Turn:

@@ -7,6 +7,8 @@ from daat_locus.agent.prompting import choose, examples, exchange, render, with_
 from daat_locus.core.events import IntentChosen
 from daat_locus.core.model import Message, Model, Request
 from daat_locus.core.plan import Survey
+from daat_locus.core.times import mentions
+from daat_locus.core.turn import Turn
 from daat_locus.core.words import clip, numbers
 
 CHAT, UNSUPPORTED, GENERAL = "chat", "unsupported", "general"
@@ -19,6 +21,7 @@ EDITING = (
     *("sort_lines", "reverse_lines", "convert_case", *PRUNING),
 )
 ORGANIZING = ("rename", "move", "copy", "delete_files", "make_folder")
+NOTE_VERBS = ("create", "append", "list", "read", "search")
 TOOLS_BY_INTENT: dict[str, tuple[str, ...]] = {
     "math": ("calculate", "days_between", "add_to_date", "weekday"),
     "find": LOOKING,
@@ -26,8 +29,13 @@ TOOLS_BY_INTENT: dict[str, tuple[str, ...]] = {
     "organize": (*ORGANIZING, *EDITING),
     "save": (*LOOKING, "calculate", "days_between", "run_script", *WRITING, *ORGANIZING),
     "run": ("run_script", "shell", "python", "write_file"),
+    "schedule": ("remind", "schedule_task", "watch_page", "list_schedules", "cancel_schedule"),
+    "notes": (*("remember", "correct_fact", "forget"), *(f"notes_{verb}" for verb in NOTE_VERBS)),
+    "web": ("web_fetch", "web_search", "watch_page", "notes_create", "write_file"),
+    "mcp": (),
 }
 CHANGING = ("edit", "organize", "save")
+ON_FILES = (*CHANGING, "find", "math")
 # A small model picks among function names far better than among abstract classes, so each intent has several.
 LABELS = {
     "answer_from_knowledge": CHAT,
@@ -48,12 +56,23 @@ LABELS = {
     "write_file": "edit",
     "count_files": "find",
     "rename_file": "organize",
+    "set_reminder": "schedule",
+    "schedule_job": "schedule",
+    "remember_fact": "notes",
+    "forget_fact": "notes",
+    "notes_app": "notes",
+    "lookup_notes": "notes",
+    "web_search": "web",
+    "fetch_page": "web",
+    "plugin": "mcp",
 }
 # A plan that uses none of its label's tools disagrees with the first reading of the request.
 TOOLS_BY_LABEL = {
     "prune_lines": {*PRUNING, "replace_text", "overwrite_file"},
     "move_files": {"move", "rename"},
     "rename_file": {"move", "rename", "replace_text"},
+    "forget_fact": {"forget"},
+    "remember_fact": {"remember", "correct_fact", "notes_create", "notes_append"},
 }
 # Below this chance, a second reading of the request is not worth acting on.
 RUNNER_UP_CHANCE = 0.1
@@ -68,11 +87,26 @@ def prefix() -> list[Message]:
 def _question(text: str, survey: Survey) -> str:
     # The start and the end say what a long request wants.
     text = text if len(text) < 600 else f"{text[:300]} … {text[-300:]}"
+    if survey.notes and not survey.named:
+        return f"{text}\n(see notes)"
+    if survey.tools:
+        return f"{text}\n(plugin {survey.tools[0]})"
     return f"{text}\n(see {clip(survey.focus[0].path, 60)})" if survey.resembles and not survey.missing else text
 
 
-def _prior(intent: str, survey: Survey, has_figures: bool) -> float:
-    """What the workspace says of an intent. A request that names a file is about that file."""
+def _prior(intent: str, survey: Survey, turn: Turn, has_figures: bool) -> float:
+    """How well an intent's arguments can be grounded. A request that names a file is about that file."""
+    if intent == "schedule":
+        return 0 if turn.queued.scheduled else 1 if mentions(turn.text[:2000]) or not survey.named else UNLIKELY
+    if intent == "mcp":
+        return bool(survey.tools)
+    if intent == "web":
+        # What may be about the person's own things must not reach a search engine.
+        return 1 if survey.urls else 0 if survey.named or survey.notes else UNLIKELY if survey.resembles else 1
+    if survey.urls and not survey.named:
+        return UNLIKELY**2
+    if intent == "notes":
+        return 0 if survey.named else UNLIKELY if survey.missing or (survey.resembles and not survey.notes) else 1
     if intent in (CHAT, UNSUPPORTED, "math"):
         is_unlikely = not has_figures if intent == "math" else bool(survey.missing)
         return 0 if survey.named else UNLIKELY if is_unlikely else 1
@@ -88,9 +122,10 @@ async def classify(model: Model, conversation: Conversation, survey: Survey, max
             messages += exchange(_question(turn.text, turn.intents[0].survey), turn.intents[0].label)
     messages.append(Message("user", _question(conversation.turn.text, survey)))
     has_figures = any(numbers(turn.text) for turn in conversation.turns[-2:])
-    labels = [label for label, intent in LABELS.items() if _prior(intent, survey, has_figures)]
+    priors = {intent: _prior(intent, survey, conversation.turn, has_figures) for intent in set(LABELS.values())}
+    labels = [label for label, intent in LABELS.items() if priors[intent]]
     odds = await choose(model, Request(messages, max_tokens=max_tokens, owner=conversation.id), labels)
-    weights = {label: chance * _prior(LABELS[label], survey, has_figures) for label, chance in odds.items()}
+    weights = {label: chance * priors[LABELS[label]] for label, chance in odds.items()}
     chances: defaultdict[str, float] = defaultdict(float)
     for label, weight in weights.items():
         chances[LABELS[label]] += weight / sum(weights.values())
@@ -101,8 +136,12 @@ async def classify(model: Model, conversation: Conversation, survey: Survey, max
         better = "save" if chances["save"] + chances["edit"] >= SAVING_CHANCE else "find"
         chances[better] += chances[intent] * (better != intent)
         intent = better
+    # The matching notes are in the prompt of a plain answer.
+    if survey.notes and (label == "lookup_notes" or (intent == "find" and not survey.focus)):
+        intent = CHAT
     # A question that went wrong must never turn into a change, nor a change into a mere answer.
-    second = next((other for other in others if other not in (intent, UNSUPPORTED, CHAT, "run")), intent)
-    is_usable = (intent in CHANGING) == (second in CHANGING) and chances[second] >= RUNNER_UP_CHANCE
+    second = next((other for other in others if other != intent and other in ON_FILES), intent)
+    is_usable = intent in (*ON_FILES, "run") and (intent in CHANGING) == (second in CHANGING)
+    is_usable &= chances[second] >= RUNNER_UP_CHANCE
     runner_up = second if is_usable and second != intent else None
     return IntentChosen(intent=intent, label=label, confidence=chances[intent], runner_up=runner_up)

@@ -35,6 +35,8 @@ async def review(model: Model, conversation: Conversation, max_tokens: int) -> J
     if turn.changes:
         evidence.append(f"{counted(len(net_changes(turn.changes)), 'path')} changed on disk.")
     doubts = checks.doubts(turn)
+    if model.profile.small and turn.kept and doubts:  # a rejection could not roll this back
+        return Judged(verdict="unchecked", action="pass", evidence=[*evidence, *doubts])
     if model.profile.small and not (doubts or turn.changes or attempt.answer.by_model):
         evidence += ["The plan uses all that the request states.", "The reply is the tool's own result."]
         return Judged(verdict="passed", action="pass", evidence=evidence)

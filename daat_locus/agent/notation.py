@@ -67,7 +67,7 @@ class Calls:
         for position, (name, schema) in enumerate(offer.arguments.items()):
             value = _json(LATER) if defer and offer.may_defer(name) else self._value_rule(schema)
             argument = f"{_json((', ' if position else '') + name + '=')} {value}"
-            parts.append(f"({argument})?" if position and offer.is_optional(name) else argument)
+            parts.append(f"({argument})?" if offer.is_optional(name) else argument)
         return " ".join([*parts, '")"'])
 
     def _value_rule(self, schema: Schema) -> str:
@@ -82,7 +82,7 @@ class Calls:
     def _read_call(self, line: str) -> Step:
         tool, _, rest = line.partition("(")
         args: dict[str, Any] = {}
-        while match := re.match(r"(?:, )?(\w+)=", rest):
+        while match := re.match(r"(?:, )?([\w.$-]+)=", rest):
             rest = rest[match.end() :]
             args[match[1]], end = (None, len(LATER)) if rest.startswith(LATER) else json.JSONDecoder().raw_decode(rest)
             rest = rest[end:]
@@ -104,7 +104,8 @@ class Json:
 
         def argument(offer: Offer, name: str) -> Schema:
             schema = {key: value for key, value in offer.arguments[name].items() if key != "default"}
-            return {"anyOf": [schema, {"type": "null"}]} if endings and offer.may_defer(name) else schema
+            may_be_null = (endings and offer.may_defer(name)) or offer.arguments[name].get("default", "") is None
+            return {"anyOf": [schema, {"type": "null"}]} if may_be_null else schema
 
         choices = [step(offer.tool.name, {name: argument(offer, name) for name in offer.arguments}) for offer in offers]
         items = {"anyOf": choices + [step(name, {}) for name in endings]}

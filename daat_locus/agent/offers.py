@@ -4,14 +4,17 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+from daat_locus.core import times
 from daat_locus.core.model import Schema
 from daat_locus.core.plan import Column, FileView, Survey
-from daat_locus.core.tool import Tool
-from daat_locus.core.words import FILLER, numbers, phrases, quotations, stems, terms
+from daat_locus.core.tool import FILLED_BY_CODE, Tool
+from daat_locus.core.turn import Turn
+from daat_locus.core.words import FILLER, clauses, numbers, phrases, quotations, stems, terms
 
 DAY = r"(today|[0-9]{4}-[0-9]{2}-[0-9]{2})"
 FUNCTIONS = "sqrt|round|mean|median|min|max|abs|factorial|gcd|lcm|log|log2|log10|exp|sin|cos|tan|floor|ceil"
 EXPRESSION = rf"([0-9.+*/%() -]|, |pi|({FUNCTIONS})\(){{1,120}}"
+LONGEST_ERRAND = 60
 SETTING = re.compile(r"""([A-Za-z_][\w. -]*?)["']?\s*[=:]""")
 
 
@@ -21,7 +24,7 @@ class Offer:
     arguments: dict[str, Schema]
 
     def is_optional(self, name: str) -> bool:
-        return "default" in self.arguments[name]
+        return "default" in self.arguments.get(name, {})
 
     def may_defer(self, name: str) -> bool:
         return self.tool.parameters[name].get("holds") in ("content", "expression", "value") and not self.is_optional(
@@ -36,16 +39,17 @@ def open_offers(tools: Iterable[Tool]) -> list[Offer]:
             {
                 name: {key: value for key, value in schema.items() if key != "holds"}
                 for name, schema in tool.parameters.items()
-                if schema.get("holds") != "request"
+                if schema.get("holds") not in FILLED_BY_CODE
             },
         )
         for tool in tools
     ]
 
 
-def grounded_offers(tools: Iterable[Tool], request: str, previous: str, survey: Survey) -> list[Offer]:
+def grounded_offers(tools: Iterable[Tool], turn: Turn, previous: str) -> list[Offer]:
     """Leave out a tool if one of its arguments has nothing real to hold."""
-    values = _real_values(request, previous, survey)
+    request, survey = turn.text, turn.intents[-1].survey
+    values = _real_values(request, previous, survey) | _own_words(turn, survey)
     tables = [view for view in survey.focus if view.columns]
     patterns = {"day": DAY, "expression": EXPRESSION, "sql": _sql_pattern(tables, request) if tables else ""}
     offers = open_offers(tools)
@@ -89,6 +93,18 @@ def _real_values(request: str, previous: str, survey: Survey) -> dict[str, list[
     }
     if stated or survey.resembles:
         values |= {"target": likely, "new": survey.missing}
+    return values
+
+
+def _own_words(turn: Turn, survey: Survey) -> dict[str, list[str]]:
+    values = {"url": survey.urls, "note_line": survey.notes}
+    # Only English times are found by code. In other scripts the model translates, and the reply states the result.
+    if len(turn.text.split()) <= LONGEST_ERRAND and (times.mentions(turn.text) or turn.text.isascii()):
+        values["when"] = times.readings(turn.text, turn.asked_at) or [""]
+        runs = times.mentions(turn.text)
+        rests = [re.sub(_one_of(runs), "", turn.text)] if len(values["when"]) == 1 and runs else []
+        rests = rests or [turn.text.replace(when, "") for when in values["when"]]
+        values |= {"clause": clauses(turn.text), "errand": [clause for rest in rests for clause in clauses(rest)]}
     return values
 
 

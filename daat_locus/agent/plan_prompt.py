@@ -1,7 +1,6 @@
 """The planner's and executor's prompt. It is a function of the log that only grows as the log does."""
 
 from collections.abc import Mapping
-from zoneinfo import ZoneInfo
 
 from daat_locus.agent.conversation import Conversation
 from daat_locus.agent.intent import GENERAL, TOOLS_BY_INTENT
@@ -27,7 +26,11 @@ def branch(intent: IntentChosen) -> str:
 
 
 def small_prefix(name: str, notation: Calls | Json) -> list[Message]:
-    pairs = [(question, notation.write(Calls().read(reply))) for question, reply in examples(name)]
+    def written(question: str, reply: str) -> str:
+        is_plan = not question.startswith("Result:")
+        return notation.write(Calls().read(reply) + [Step(tool=FINAL_ANSWER)] * is_plan)
+
+    pairs = [(question, written(question, reply)) for question, reply in examples(name)]
     return with_examples(render("plan_small"), pairs)
 
 
@@ -37,9 +40,10 @@ def messages(
     """Ends with a question for the next plan, unless the current attempt is still under way."""
     name = branch(conversation.turn.intents[-1])
     if name == GENERAL:
-        system = render(
-            "plan", offers=open_offers(tools.values()), conversation=conversation, calls=isinstance(notation, Calls)
-        )
+        # A local window is short, so there an MCP tool is shown only with a request that it matches.
+        local = isinstance(notation, Calls)
+        offers = open_offers(tool for tool in tools.values() if tool.group != "mcp" or not local)
+        system = render("plan", offers=offers, conversation=conversation, calls=local)
         prompt = [Message("system", system)]
     else:
         prompt = small_prefix(name, notation)
@@ -47,7 +51,7 @@ def messages(
         if not turn.intents:
             continue
         current = turn is conversation.turn
-        question = _brief(turn, turn.intents[-1], previous)
+        question = _brief(turn, previous, tools)
         for attempt in turn.attempts:
             if attempt.intent.intent == turn.intents[-1].intent and attempt.plan.steps:
                 prompt += _attempt(question, attempt, notation)
@@ -81,8 +85,8 @@ def _results(attempt: Attempt, notation: Calls | Json, small: bool) -> list[tupl
     return [] if small and attempt.rolled_back else [(step.tool, result.output) for step, result in attempt.results]
 
 
-def _brief(turn: Turn, intent: IntentChosen, previous: Turn | None) -> str:
-    zone = ZoneInfo(turn.queued.timezone) if turn.queued.timezone else None
+def _brief(turn: Turn, previous: Turn | None, tools: Mapping[str, Tool]) -> str:
+    intent = turn.intents[-1]
     general = intent.intent == GENERAL
     reply = previous.ended.answer if previous and previous.ended else ""
     return render(
@@ -91,6 +95,7 @@ def _brief(turn: Turn, intent: IntentChosen, previous: Turn | None) -> str:
         branch=branch(intent),
         survey=intent.survey,
         skills=intent.skills,
+        offers=open_offers(tools[name] for name in intent.survey.tools if name in tools),
         previous=reply if general else clip(reply, 500),
-        now=f"{turn.queued.at.astimezone(zone):%A %Y-%m-%d %H:%M %Z}" if general else "",
+        now=f"{turn.asked_at:%A %Y-%m-%d %H:%M %Z}" if general else "",
     )

@@ -21,13 +21,14 @@ from daat_locus.core.turn import Call, Turn
 UNSURE_BELOW = 0.35
 TOO_UNSURE_TO_ACT = 0.1
 USUAL_PLAN_CHARACTERS = 90
-DESTROYING = ("delete_files", "overwrite_file")
+DESTROYING = ("delete_files", "overwrite_file", "forget", "correct_fact", "cancel_schedule")
 
 
 class Planner:
     def __init__(self, tools: Mapping[str, Tool], settings: Settings) -> None:
         self._tools = tools
         self._settings = settings.planner
+        self._comparisons_left = settings.judge.max_pairwise_cases
         self._most_compared = settings.judge.max_pairwise_candidates if settings.judge.enabled else 1
 
     async def plan(self, model: Model, referee: Model, conversation: Conversation) -> PlanMade:
@@ -56,7 +57,7 @@ class Planner:
         distinct = [candidate for n, candidate in enumerate(candidates) if candidate.response not in plans[:n]]
         best = await self._best(referee, conversation, distinct)
         # A small model that is pressed for another plan will do anything, so a second try must be beyond doubt.
-        # So must a plan that destroys a whole file.
+        # So must a plan that destroys something whole.
         is_retry = bool(turn.attempts and turn.attempts[-1].fault)
         is_wild = intent.intent in (*CHANGING, "run") and best.confidence < TOO_UNSURE_TO_ACT
         doubts = [doubt for doubt in best.doubts if doubt != scoring.UNSURE or intent.intent in (*CHANGING, "run")]
@@ -97,15 +98,19 @@ class Planner:
         intent = turn.intents[-1]
         if intent.intent == GENERAL:
             return open_offers(self._tools.values())
-        tools = [self._tools[name] for name in TOOLS_BY_INTENT[intent.intent]]
+        names = intent.survey.tools if intent.intent == "mcp" else TOOLS_BY_INTENT[intent.intent]
+        tools = [self._tools[name] for name in names if name in self._tools]
         # A person's feedback may name files and words that the request did not.
         if any(call.denied for attempt in turn.attempts for call in attempt.calls):
             return open_offers(tools)
-        return grounded_offers(tools, turn.text, conversation.turns[-2:][0].text, intent.survey)
+        return grounded_offers(tools, turn, conversation.turns[-2:][0].text)
 
     async def _sample(self, model: Model, request: Request, turn: Turn, index: int) -> Candidate:
         text, finished = await complete(model, request)
         steps = _normalized(notation_for(model).read(text)) if finished.reason == "stop" else []
+        for step in steps:
+            for offer in open_offers([self._tools[step.tool]] if step.tool in self._tools else []):
+                step.args = {k: v for k, v in step.args.items() if v is not None or not offer.is_optional(k)}
         # A long plan is improbable by its length alone, so it is scaled to a usual one.
         confidence = finished.confidence ** min(1, USUAL_PLAN_CHARACTERS / max(len(text), 1))
         doubts = [] if steps else ["It was cut off."]
@@ -124,8 +129,10 @@ class Planner:
         for rival in ranked[1 : self._most_compared]:
             tied = (rival.score, rival.tie_breaker) == (best.score, best.tie_breaker)
             is_close = rival.confidence >= best.confidence / 2
-            if tied and is_close and await judge.prefers_second(referee, conversation, best.response, rival.response):
-                best = rival
+            if tied and is_close and self._comparisons_left:
+                self._comparisons_left -= 1
+                if await judge.prefers_second(referee, conversation, best.response, rival.response):
+                    best = rival
         return best
 
 

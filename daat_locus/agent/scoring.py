@@ -61,7 +61,7 @@ def mismatches(steps: list[Step], turn: Turn, tools: Mapping[str, Tool]) -> list
     survey = intent.survey
     values = [value for step in steps for value in step.args.values() if value is not None]
     text = " ".join(value if isinstance(value, str) else json.dumps(value) for value in values)
-    found = [f"It does not use {name}." for name in (*survey.named, *survey.missing) if name not in text]
+    found = [f"It does not use {name}." for name in (*survey.named, *survey.missing, *survey.urls) if name not in text]
     found += [f'It does not use "{quote}".' for quote in quotations(request) if quote.casefold() not in text.casefold()]
     known = [step for step in steps if step.tool in tools]
     if (expected := TOOLS_BY_LABEL.get(intent.label)) and expected.isdisjoint(step.tool for step in known):

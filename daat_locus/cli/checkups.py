@@ -4,6 +4,8 @@ import asyncio
 from collections.abc import Callable, Iterator
 from functools import partial
 
+from telegram.error import TelegramError
+
 from daat_locus.cli import serving
 from daat_locus.config import loading
 from daat_locus.config.home import Home
@@ -17,6 +19,7 @@ from daat_locus.providers.models import assign_roles
 from daat_locus.providers.remote import RemoteModel
 from daat_locus.sandbox.policy import Policy
 from daat_locus.sandbox.sandbox import INSTALL_BUBBLEWRAP, Sandbox
+from daat_locus.telegram.transport import explained, make_bot
 
 
 def run_all(home: Home) -> Iterator[tuple[str, bool, str]]:
@@ -34,6 +37,7 @@ def run_all(home: Home) -> Iterator[tuple[str, bool, str]]:
         },
         "sandbox": partial(_sandbox, home, settings),
         "port": partial(_port, home, settings),
+        "telegram": lambda: asyncio.run(_telegram(home, settings)),
     }
     for subject, check in checks.items():
         try:
@@ -73,3 +77,13 @@ def _port(home: Home, settings: Settings) -> str:
         return "the daemon is running."
     serving.listen(settings.daemon).close()
     return f"{settings.daemon.port} is free."
+
+
+async def _telegram(home: Home, settings: Settings) -> str:
+    if not settings.telegram.is_on:
+        return "off."
+    try:
+        async with make_bot(settings.telegram, home) as bot:
+            return f"the token is that of @{bot.username}."
+    except TelegramError as error:
+        raise explained(error) from None

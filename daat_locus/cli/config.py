@@ -41,6 +41,7 @@ def menu(context: typer.Context) -> None:
         "add-provider": add_provider,
         "add-model": add_model,
         "set-main-model": set_main_model,
+        "set-telegram": set_telegram,
         "set": set_value,
     }
     while context.invoked_subcommand is None and (choice := _ask(None, "Command", [*entries, "quit"])) != "quit":
@@ -149,6 +150,18 @@ def set_main_model(key: Maybe = None) -> None:
     from daat_locus.config import loading
 
     _save({("main_model",): _ask(key, "Model key", loading.load(Home()).settings.models)})
+
+
+@app.command()
+def set_telegram(
+    bot_token: Annotated[str | None, typer.Argument(help="From BotFather, or a reference such as $NAME.")] = None,
+    enabled: Annotated[bool, typer.Option("--enable/--disable")] = True,
+) -> None:
+    """Set the Telegram bot's token, or turn Telegram off."""
+    values: dict[tuple[str, ...], Any] = {("telegram", "enabled"): enabled}
+    if enabled or bot_token:
+        values["telegram", "bot_token"] = _ask(bot_token, "Bot token", secret=True)
+    _save(values)
 
 
 def config_schema() -> None:

@@ -102,6 +102,8 @@ def status(as_json: Json = False) -> None:
     for model in view["models"]:
         share = "" if model["progress"] is None else f" {model['progress']:.0%}"
         print(f"Model {model['key']} ({model['model_id']}): {model['state']}. {model['detail']}{share}".rstrip())
+    for name, state in view["connections"].items():
+        print(f"{name}: {state}")
     for notice in view["notices"]:
         print(notice)
 

@@ -95,10 +95,8 @@ async def _serve(home: Home, loaded: loading.Loaded, listener: socket.socket, fi
         logging.getLogger(__name__).info("Listening at %s", " and ".join(urls))
         if first_token and not daemon.tokens.all():
             # Printed, and never logged.
-            print(
-                f"\nOpen {urls[-1]} and log in with this token. It is shown once:\n\n  {daemon.tokens.create('first')}\n",
-                flush=True,
-            )
+            token = daemon.tokens.create("first")
+            print(f"\nOpen {urls[-1]} and log in with this token. It is shown once:\n\n  {token}\n", flush=True)
         elif not daemon.tokens.all():
             logging.getLogger(__name__).info("To log in, run `daat-locus daemon token create NAME`.")
 

@@ -1,6 +1,7 @@
 """Shows a turn in a terminal as it happens: the reply on standard output, the work on standard error."""
 
 import json
+import os
 import re
 import sys
 from functools import cached_property
@@ -15,6 +16,7 @@ from daat_locus.core.words import COMMAND, clip
 
 # Escape sequences in a file or a model's reply could rewrite what an approval shows.
 CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+ZONE = re.compile(r"[A-Z]\w+(/[\w+-]+)+")
 
 
 def printable(text: str) -> str:
@@ -50,9 +52,9 @@ class Terminal:
             self._reply(result["text"] + "\n")
             return dict(result)
         turns = f"/api/sessions/{self.session}/turns"
-        turn = self._client.request(
-            "POST", turns, {"text": text, "approve_all": self._approve_all or None, "dry_run": dry_run}
-        )
+        zone = os.environ.get("TZ", "")
+        options = {"approve_all": self._approve_all or None, "timezone": zone if ZONE.fullmatch(zone) else None}
+        turn = self._client.request("POST", turns, {"text": text, "dry_run": dry_run, **options})
         try:
             self._follow(turn)
         except KeyboardInterrupt:

@@ -50,7 +50,7 @@ def update(home: Home, values: Mapping[Key, Any]) -> None:
 def split_key(dotted: str) -> Key:
     """The name in `models.NAME.field` may itself hold dots."""
     parts = dotted.split(".")
-    named = parts[0] in ("models", "providers") and len(parts) > 3
+    named = parts[0] in ("models", "providers", "mcp") and len(parts) > 3
     return (parts[0], ".".join(parts[1:-1]), parts[-1]) if named else tuple(parts)
 
 
@@ -69,11 +69,11 @@ def describe(loaded: Loaded) -> list[SettingView]:
             value, key = getattr(model, name), (*table, name)
             if isinstance(value, BaseModel):
                 yield from rows(value, key)
-            elif isinstance(value, dict):
+            elif isinstance(value, dict) and not table:
                 for entry, child in value.items():
                     yield from rows(child, (*key, entry))
             else:
-                hide = loading.marks(info).get("secret") and value and not loading.REFERENCE.fullmatch(value)
+                hide = loading.marks(info).get("secret") and value and not loading.REFERENCE.fullmatch(str(value))
                 origin = loaded.origins.get(key, "default")
                 yield SettingView(
                     key=".".join(key),

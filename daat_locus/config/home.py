@@ -16,6 +16,7 @@ class Home:
         self.database = self.root / "conversations.db"
         self.tokens = self.root / "tokens.db"
         self.checkpoints = self.root / "checkpoints"
+        self.notes = _folder("DAAT_LOCUS_NOTES_DIR", self.root / "notes")
         self.skills = self.root / "skills"
         self.skill_overrides = self.root / "config" / "openskills.toml"
         self.log = self.root / "daemon.log"

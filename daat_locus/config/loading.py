@@ -13,7 +13,7 @@ from pydantic import BaseModel, ValidationError
 from pydantic.fields import FieldInfo
 
 from daat_locus.config.home import Home
-from daat_locus.config.settings import ModelSettings, Provider, Settings
+from daat_locus.config.settings import McpServer, ModelSettings, Provider, Settings
 from daat_locus.core.errors import Invalid
 
 Key = tuple[str, ...]
@@ -37,7 +37,7 @@ def marks(info: FieldInfo) -> dict[str, Any]:
 
 
 def fixed_fields(model: type[BaseModel] = Settings, table: Key = ()) -> Iterator[tuple[Key, FieldInfo]]:
-    """Every setting outside of [providers] and [models]."""
+    """Every setting outside of [providers], [models] and [mcp]."""
     for name, info in model.model_fields.items():
         if isinstance(info.default, BaseModel):
             yield from fixed_fields(type(info.default), (*table, name))
@@ -107,8 +107,8 @@ def _forgive(fault: Any, data: dict[str, Any], source: str, origins: dict[Key, s
     known = [path[-1] for path, _ in fixed_fields() if path[:-1] == key[:-1]] if len(key) > 1 else Settings.model_fields
     if key[:1] == ("providers",) and len(key) > 3:
         known, key = PROVIDER_TYPES[key[2]].model_fields, key[:2] + key[3:]
-    elif key[:1] == ("models",):
-        known = ModelSettings.model_fields
+    elif key[:1] in (("models",), ("mcp",)):
+        known = (ModelSettings if key[0] == "models" else McpServer).model_fields
     name = ".".join(key)
     if fault["type"] != "extra_forbidden":
         place = source if origins.get(key, "file") == "file" else f"The variable {origins[key]}"

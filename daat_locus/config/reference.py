@@ -8,7 +8,7 @@ from typing import Any, Literal, get_args, get_origin
 from pydantic.fields import FieldInfo
 
 from daat_locus.config.loading import PROVIDER_TYPES, fixed_fields, marks
-from daat_locus.config.settings import ModelSettings, Settings
+from daat_locus.config.settings import McpServer, ModelSettings, Settings
 
 
 def schema() -> str:
@@ -53,5 +53,7 @@ def page() -> str:
         _table(f'`[providers.NAME]` with `type = "{name}"`', kind.model_fields.items())
         for name, kind in PROVIDER_TYPES.items()
     ]
-    intro = "# Settings reference\n\n`make generated` writes this page. [Configuration](configuration.md) says how to change a setting."
+    tables.append(_table("`[mcp.NAME]`", McpServer.model_fields.items()))
+    intro = "# Settings reference\n\n`make generated` writes this page. "
+    intro += "[Configuration](configuration.md) says how to change a setting."
     return "\n\n".join([intro, *filter(None, tables)]) + "\n"

@@ -2,16 +2,25 @@
 
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
+from zoneinfo import ZoneInfo
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 ThinkingBudget = Literal["none", "minimal", "low", "medium", "high", "max"]
 AUTOMATIC = "auto"
+NO_BOT_TOKEN = "your-telegram-bot-token"
 
 
 def setting(default: Any, description: str, env: str | None = None, secret: bool = False, **bounds: Any) -> Any:
     extra: dict[str, Any] = {**({"env": env} if env else {}), **({"secret": True} if secret else {})}
     return Field(default, description=description, json_schema_extra=extra, **bounds)
+
+
+def is_zone(name: str) -> bool:
+    try:
+        return bool(ZoneInfo(name))
+    except (KeyError, ValueError, OSError):
+        return False
 
 
 class Table(BaseModel):
@@ -87,6 +96,7 @@ class IntentSettings(Table):
     model_repo: str | None = setting(None, "The hub repo of a local intent model.", "INTENT_MODEL_REPO")
     model_file: str | None = setting(None, "Its GGUF file; required with `model_repo`.", "INTENT_MODEL_FILE")
     max_output_tokens: int = setting(256, "The longest intent output.", "INTENT_MAX_OUTPUT_TOKENS", ge=8)
+    disable_search: bool = setting(False, "Skip the search before planning.", "INTENT_DISABLE_SEARCH")
 
 
 class PlannerSettings(RoleSettings):
@@ -116,6 +126,55 @@ class JudgeSettings(RoleSettings):
     model_branch: str = setting("main", BRANCH, "VALIDATOR_MODEL_BRANCH")
     max_tokens: int = setting(2048, "The longest judge output.", "VALIDATION_MAX_TOKENS", ge=8)
     max_pairwise_candidates: int = setting(4, "Tied plans that the judge compares.", ge=1)
+    max_pairwise_cases: int = setting(4, "Comparisons in one turn, over all its plans.", ge=0)
+
+
+class SearchSettings(RoleSettings):
+    model: str | None = setting(None, "The rephraser's key of `[models]`. Unset: `efficient_model`.")
+    model_spec: str | None = setting(None, SPEC, "SEARCH_REPHRASER_MODEL_SPEC")
+    model_branch: str = setting("main", BRANCH, "SEARCH_REPHRASER_MODEL_BRANCH")
+    max_output_tokens: int = setting(256, "The rephraser's longest output.", "REPHRASER_MAX_OUTPUT_TOKENS", ge=32)
+    dry_multiplier: float = setting(0.35, "The rephraser's DRY penalty on repeats; 0 is off.", ge=0)
+    dry_base: float = setting(1.75, "How fast that grows with a repeat's length.", ge=1, le=8)
+    dry_allowed_length: int = setting(2, "The longest repeat that it spares.", ge=1)
+    dry_penalty_last_n: int = setting(1024, "How many generated tokens it looks back on.", ge=1)
+    searxng_url: str | None = setting(None, "Search with this SearXNG, in place of ddgs.")
+    google_api_key: str = setting("", "With `google_cx`, search with Google.", "GOOGLE_SEARCH_API_KEY", secret=True)
+    google_cx: str = setting("", "The id of your Google search engine.", "GOOGLE_SEARCH_CX")
+    google_url: str = setting("https://www.googleapis.com/customsearch/v1", "Google's API.")
+
+
+class WebSettings(Table):
+    allowed_hosts: list[str] = setting([], "Private host names, addresses or networks that may be fetched.")
+    max_page_mb: int = setting(5, "The largest page.", ge=1)
+    timeout_secs: float = setting(20, "The time limit of one fetch, with its redirects.", gt=0)
+
+
+class TelegramSettings(Table):
+    enabled: bool = setting(True, "It also stays off until there is a token.")
+    bot_token: str = setting(NO_BOT_TOKEN, "The token that BotFather gave.", secret=True)
+    poll_timeout_secs: int = setting(30, "How long one poll waits for an update.", ge=1, le=600)
+    api_url: str = setting("https://api.telegram.org", "The Bot API's address.")
+
+    @property
+    def is_on(self) -> bool:
+        return self.enabled and self.bot_token.strip() not in ("", NO_BOT_TOKEN)
+
+
+class McpServer(Table):
+    command: str | None = setting(None, "The program of a stdio server.")
+    args: list[str] = setting([], "Its arguments.")
+    env: dict[str, str] = setting({}, "Its variables. A value may be a secret reference.", secret=True)
+    url: str | None = setting(None, "The address of a streamable HTTP server, in place of `command`.")
+    headers: dict[str, str] = setting({}, "Its headers. A value may be a secret reference.", secret=True)
+    read_only: list[str] = setting([], "Names or patterns of the tools that change nothing, and need no approval.")
+    timeout_secs: float = setting(60, "The time limit of its start, and of each call.", gt=0)
+
+    @model_validator(mode="after")
+    def _has_one_transport(self) -> Self:
+        if bool(self.command) == bool(self.url):
+            raise ValueError("give either command or url")
+        return self
 
 
 class EngineSettings(Table):
@@ -170,13 +229,18 @@ class Settings(Table):
     escalation_model: str | None = setting(None, "The key that takes over a turn whose last attempt failed.")
     approve_all: bool = setting(False, "Skip approvals unless a turn says otherwise.", "APPROVE_ALL")
     verbosity: int = setting(1, "0 is quiet, 1 is info, 2 is debug.", "DAAT_LOCUS_VERBOSITY", ge=0, le=2)
+    timezone: str | None = setting(None, "The zone of a client that sends none. Unset: the server's.")
     providers: dict[str, Provider] = {}
     models: dict[str, ModelSettings] = {}
+    mcp: dict[str, McpServer] = {}
     daemon: DaemonSettings = DaemonSettings()
     intent: IntentSettings = IntentSettings()
     planner: PlannerSettings = PlannerSettings()
     executor: ExecutorSettings = ExecutorSettings()
     judge: JudgeSettings = JudgeSettings()
+    search: SearchSettings = SearchSettings()
+    web: WebSettings = WebSettings()
+    telegram: TelegramSettings = TelegramSettings()
     engine: EngineSettings = EngineSettings()
     sandbox: SandboxSettings = SandboxSettings()
     checkpoints: CheckpointSettings = CheckpointSettings()
@@ -188,7 +252,7 @@ class Settings(Table):
             self.models.setdefault("local", ModelSettings(model_id=AUTOMATIC))
         references = {name: getattr(self, name) for name in ("main_model", "efficient_model", "escalation_model")}
         references |= {
-            f"{name}.model": getattr(self, name).model for name in ("intent", "planner", "executor", "judge")
+            f"{name}.model": getattr(self, name).model for name in ("intent", "planner", "executor", "judge", "search")
         }
         for name, key in references.items():
             if key is not None and key not in self.models:
@@ -198,4 +262,6 @@ class Settings(Table):
                 raise ValueError(f"models.{key}.provider is {model.provider!r}, but [providers] has no such table")
         if self.intent.model_repo and not self.intent.model_file:
             raise ValueError("intent.model_repo needs intent.model_file")
+        if self.timezone is not None and not is_zone(self.timezone):
+            raise ValueError(f"timezone is {self.timezone!r}, which is not a name such as Europe/Paris")
         return self

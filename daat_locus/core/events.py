@@ -12,6 +12,7 @@ from daat_locus.core.tool import Effect
 
 Status = Literal["queued", "running", "waiting", "done", "failed", "cancelled"]
 Verdict = Literal["passed", "failed", "unchecked"]
+Source = Literal["api", "telegram", "schedule"]
 OPEN_STATUSES: tuple[Status, ...] = ("queued", "running", "waiting")
 
 
@@ -42,12 +43,21 @@ class BaseEvent(BaseModel):
     usage: Usage | None = None
 
 
+class Scheduled(BaseModel):
+    id: str
+    kind: Literal["reminder", "task", "watch"]
+    due: datetime
+    late: bool
+
+
 class TurnQueued(BaseEvent):
     type: Literal["turn_queued"] = "turn_queued"
     text: str
     approve_all: bool = False
     dry_run: bool = False
     timezone: str | None = None
+    source: Source = "api"
+    scheduled: Scheduled | None = None
 
 
 class TurnStarted(BaseEvent):

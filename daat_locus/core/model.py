@@ -8,7 +8,7 @@ from typing import Any, Literal, Protocol
 from pydantic import BaseModel
 
 Schema = dict[str, Any]
-Role = Literal["intent", "planner", "executor", "judge", "efficient"]
+Role = Literal["intent", "planner", "executor", "judge", "rephraser", "efficient"]
 
 
 def object_schema(properties: dict[str, Schema]) -> Schema:
@@ -22,6 +22,16 @@ class Message:
 
 
 @dataclass(frozen=True)
+class Dry:
+    """Lowers a token that would extend a repeat, by multiplier * base ** (its length - allowed_length)."""
+
+    multiplier: float
+    base: float
+    allowed_length: int
+    last_tokens: int
+
+
+@dataclass(frozen=True)
 class Request:
     messages: Sequence[Message]
     schema: Schema | None = None
@@ -32,6 +42,7 @@ class Request:
     temperature: float | None = None
     top_p: float = 1.0
     seed: int | None = None
+    dry: Dry | None = None
     stop: Sequence[str] = ()
     may_think: bool = True
     stop_loops: bool = False

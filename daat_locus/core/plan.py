@@ -64,6 +64,11 @@ class Survey(BaseModel):
     """The focus matches the request's words or follows from the last turn, and is no mere default."""
     others: list[str] = []
     file_count: int = 0
+    urls: list[str] = []
+    notes: list[str] = []
+    """The lines of the person's notes that match the request."""
+    tools: list[str] = []
+    """The MCP tools that match it."""
 
     def covers(self, path: str) -> bool:
         """Whether the request speaks of this path."""

@@ -5,7 +5,7 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from enum import StrEnum
 from functools import cached_property
-from typing import Annotated, Any, get_type_hints
+from typing import Annotated, Any, Literal, get_type_hints
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
@@ -21,11 +21,16 @@ class Effect(StrEnum):
     NETWORK = "network"
     OUTSIDE = "outside"
     """Cannot be undone."""
+    READS_WEB = "reads_web"
+    KEEPS = "keeps"
+    """Changes the notes or the schedules."""
 
 
 NOTHING_FOUND = "(nothing found)"
 """How a tool's output begins when its search came up empty."""
-READ_ONLY = frozenset({Effect.READS, Effect.RUNS_CODE})
+Group = Literal["", "notes", "schedules", "mcp"]
+READ_ONLY = frozenset({Effect.READS, Effect.RUNS_CODE, Effect.READS_WEB})
+LASTING = frozenset({Effect.OUTSIDE, Effect.KEEPS})
 
 
 def _holds(kind: str, **bounds: Any) -> Any:
@@ -53,8 +58,17 @@ Sql = Annotated[str, _holds("sql")]
 Expression = Annotated[str, _holds("expression")]
 Content = Annotated[str, _holds("content")]
 """Free text, which the executor writes if it may depend on an earlier result."""
+Url = Annotated[str, _holds("url", min_length=1, max_length=4000)]
+When = Annotated[str, _holds("when")]
+Clause = Annotated[str, _holds("clause", min_length=1, max_length=2000)]
+"""A part of the request that can stand alone."""
+Errand = Annotated[str, _holds("errand", min_length=1, max_length=2000)]
+"""As Clause, with the request's time words left out."""
+NoteLine = Annotated[str, _holds("note_line", min_length=1)]
+TheConversation = Annotated[str, _holds("conversation")]
 TheRequest = Annotated[str, _holds("request")]
-"""Filled with the person's request by code, never by the model."""
+"""Filled with the person's request by code, never by the model. So is TheConversation, with its id."""
+FILLED_BY_CODE = ("request", "conversation")
 
 
 class Arguments(BaseModel):
@@ -81,6 +95,7 @@ class Tool:
     arguments: type[Arguments]
     effects: frozenset[Effect]
     run: Callable[[Any, Any], Awaitable[ToolResult]]
+    group: Group = ""
 
     @cached_property
     def parameters(self) -> dict[str, Schema]:
@@ -95,9 +110,9 @@ class Tool:
             raise Invalid(f"{self.name} got bad arguments ({faults}).") from error
 
 
-def tool(*effects: Effect) -> Callable[[Callable[[Any, Any], Awaitable[ToolResult]]], Tool]:
+def tool(*effects: Effect, group: Group = "") -> Callable[[Callable[[Any, Any], Awaitable[ToolResult]]], Tool]:
     def define(function: Callable[[Any, Any], Awaitable[ToolResult]]) -> Tool:
         arguments = get_type_hints(function)["args"]
-        return Tool(function.__name__, inspect.getdoc(function) or "", arguments, frozenset(effects), function)
+        return Tool(function.__name__, inspect.getdoc(function) or "", arguments, frozenset(effects), function, group)
 
     return define

@@ -2,11 +2,13 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from datetime import datetime
+from zoneinfo import ZoneInfo
 
 from daat_locus.core import events as e
 from daat_locus.core.model import Usage
 from daat_locus.core.plan import FINAL_ANSWER, PLAN_MORE, Step
-from daat_locus.core.tool import READ_ONLY
+from daat_locus.core.tool import READ_ONLY, Effect
 
 
 @dataclass
@@ -94,6 +96,17 @@ class Turn:
             for change in attempt.changes
             if not attempt.rolled_back or change.path in attempt.rolled_back.kept
         ]
+
+    @property
+    def kept(self) -> list[str]:
+        """What this turn did to the notes and the schedules, in the tools' own words."""
+        calls = [call for attempt in self.attempts for call in attempt.calls]
+        keeping = [call.finished for call in calls if call.started and Effect.KEEPS in call.started.effects]
+        return [result.summary for result in keeping if result and result.outcome == "ok"]
+
+    @property
+    def asked_at(self) -> datetime:
+        return self.queued.at.astimezone(ZoneInfo(self.queued.timezone) if self.queued.timezone else None)
 
     @property
     def has_results(self) -> bool:

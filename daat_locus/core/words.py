@@ -9,6 +9,7 @@ WORD = re.compile(r"[\u3400-\u9fff]|[^\W_\u3400-\u9fff]+")
 QUOTED = re.compile(r"""(?<!\w)(?:'((?:[^'\n]|'(?=\w))+)'|"([^"\n]+)"|`([^`\n]+)`|“([^”\n]+)”|‘([^’\n]+)’)(?!\w)""")
 NUMBER = re.compile(r"\d{1,3}(?:,\d{3})+(?!\d)(?:\.\d+)?|\d+(?:\.\d+)?")
 COMMAND = re.compile(r"\s*/([A-Za-z_-]*)(?:\s+(.*))?", re.DOTALL)  # a path such as /etc/hosts is not one
+URL = re.compile(r"""https?://(?:[^\s<>"`()\[\]，。]|\([^\s()]*\)|(?<=//)\[[\da-f:]+\])+(?<![.,;:!?'*])""", re.I)
 FILLER = frozenset(
     "a about all an and any are as at be by can could did do does file files for from had has have how i if in "
     "into is it its me many much my of on one or our please s so tell that the their them then there these this to "
@@ -40,6 +41,18 @@ def phrases(text: str, longest: int = 4) -> list[str]:
     words = terms(text)[:80]
     spans = (words[start : start + size] for start in range(len(words)) for size in range(1, longest + 1))
     return list(dict.fromkeys(" ".join(span) for span in spans if span[0].casefold() not in FILLER))
+
+
+def urls(text: str) -> list[str]:
+    return list(dict.fromkeys(URL.findall(text)))
+
+
+def clauses(text: str) -> list[str]:
+    """Each part that runs from a word to the end of the text, or to the end of a sentence."""
+    words = text.split()
+    ends = [n for n, word in enumerate(words, 1) if n == len(words) or (word[-1] in ".?!" and len(word) > 4)]
+    spans = (" ".join(words[start:end]).strip(" ,.;:?!") for end in ends for start in range(end))
+    return list(dict.fromkeys(span for span in spans if stems(span)))
 
 
 def numbers(text: str) -> set[float]:

@@ -11,7 +11,7 @@ from daat_locus.core.model import Chunk, Finished, Request, Text, Usage
 from daat_locus.engine.chat_format import ChatFormat
 from daat_locus.engine.drafts import Drafter
 from daat_locus.engine.native import Weights
-from daat_locus.engine.sampling import Grammar, Sampler, likeliest
+from daat_locus.engine.sampling import Grammar, Sampler, likeliest, without_repeats
 from daat_locus.engine.text_stream import TextStream
 
 LOOP_TOKENS = 96
@@ -85,6 +85,8 @@ class Generation:
 
     def _sample(self, logits: NDArray[np.float32]) -> None:
         grammar = self._grammar
+        if self.job.request.dry:
+            logits = without_repeats(logits, self.tokens[self._answer_start :], self.job.request.dry)
         allowed = grammar.allowed() if grammar else None
         token, probability = self._sampler.pick(logits, allowed)
         if allowed is not None and not self._odds:

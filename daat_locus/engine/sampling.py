@@ -8,9 +8,10 @@ from llguidance import LLMatcher, LLTokenizer
 from numpy.typing import NDArray
 
 from daat_locus.core.errors import Invalid
-from daat_locus.core.model import Schema
+from daat_locus.core.model import Dry, Schema
 
 TOP_K = 40
+LONGEST_REPEAT = 32
 # One fixed spelling of whitespace lets the grammar force it, so it costs no decode step.
 JSON_LAYOUT: Any = {"whitespace_flexible": False, "item_separator": ", ", "key_separator": ": ", "coerce_one_of": True}
 
@@ -20,6 +21,11 @@ def schema_grammar(schema: Schema) -> str:
         return LLMatcher.grammar_from_json_schema(json.dumps(schema), overrides=JSON_LAYOUT)
     except ValueError as error:
         raise Invalid(f"The schema does not compile: {error}") from error
+
+
+def check_schema(schema: Schema) -> None:
+    if fault := LLMatcher.validate_grammar(schema_grammar(schema)):
+        raise Invalid(f"The schema does not compile: {fault.splitlines()[0]}")
 
 
 class Grammar:
@@ -62,6 +68,20 @@ def likeliest(logits: NDArray[np.float32], allowed: NDArray[np.intp]) -> list[tu
     weights = np.exp(logits[allowed] - logits[allowed].max())
     weights /= weights.sum()
     return [(int(allowed[index]), float(weights[index])) for index in np.flatnonzero(weights > 0.002)]
+
+
+def without_repeats(logits: NDArray[np.float32], generated: list[int], dry: Dry) -> NDArray[np.float32]:
+    tokens, lengths = generated[-dry.last_tokens :], dict[int, int]()
+    for end in range(1, len(tokens)):
+        length = 0
+        while length < min(end, LONGEST_REPEAT) and tokens[end - 1 - length] == tokens[-1 - length]:
+            length += 1
+        if length >= dry.allowed_length:
+            lengths[tokens[end]] = max(length, lengths.get(tokens[end], 0))
+    lowered = logits.copy()
+    for token, length in lengths.items():
+        lowered[token] -= dry.multiplier * dry.base ** (length - dry.allowed_length)
+    return lowered
 
 
 class Sampler:

@@ -93,7 +93,8 @@ def _browser_grant(issuer: str, show: Show) -> dict[str, str] | None:
     }
     with server:
         show(
-            f"Open this in a browser on this machine, or start again with --device-code:\n{issuer}/oauth/authorize?{urlencode(query)}"
+            f"Open this in a browser on this machine, or start again with --device-code:\n"
+            f"{issuer}/oauth/authorize?{urlencode(query)}"
         )
         server.timeout, deadline = 1, time.monotonic() + LOGIN_SECONDS
         while not answer and time.monotonic() < deadline:

@@ -47,6 +47,7 @@ def assign_roles(settings: Settings) -> tuple[dict[Role, str], dict[str, ModelSe
         "executor": key_for("executor", settings.executor, settings.main_model),
         "intent": key_for("intent", RoleSettings(model=intent.model, model_spec=intent_spec), planner),
         "judge": key_for("judge", settings.judge, efficient),
+        "rephraser": key_for("rephraser", settings.search, efficient),
         "efficient": efficient,
     }, models
 

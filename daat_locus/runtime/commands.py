@@ -9,6 +9,7 @@ from pydantic import BaseModel
 from daat_locus.agent.answer import describe_changes
 from daat_locus.core.errors import Conflict, Invalid, NotFound
 from daat_locus.core.words import COMMAND, counted, fenced
+from daat_locus.runtime.schedules import Schedules
 from daat_locus.runtime.sessions import Sessions
 from daat_locus.runtime.status import Status
 from daat_locus.runtime.turns import Turns
@@ -51,7 +52,8 @@ def _needed(session: str | None) -> str:
 
 
 class Commands:
-    def __init__(self, store: Log, sessions: Sessions, turns: Turns, status: Status) -> None:
+    def __init__(self, store: Log, sessions: Sessions, turns: Turns, status: Status, schedules: Schedules) -> None:
+        self._schedules = schedules
         self._store, self._sessions, self._turns, self._status = store, sessions, turns, status
 
     async def run(self, text: str, session: str | None) -> CommandReply:
@@ -91,6 +93,7 @@ class Commands:
             f"daat-locus {view.version} is {'ready' if view.ready else 'not ready'}.",
             *(f"Model `{m.key}` (`{m.model_id}`): {m.state}. {m.detail}".strip() for m in view.models),
             f"Sandbox: {view.sandbox}. {counted(view.open_turns, 'open turn')}.",
+            *(f"{name}: {state}" for name, state in view.connections.items()),
             *view.notices,
         ]
         return "\n".join(f"- {line}" for line in lines)
@@ -98,7 +101,8 @@ class Commands:
     @command("new", "[TITLE]")
     async def new(self, title: str, session: str | None) -> CommandReply:
         """Start a conversation in the same workspace."""
-        created = await self._sessions.create(title[:200], str(self.workspace(session)) if session else None)
+        old = self._store.session(session) if session else None
+        created = await self._sessions.create(title[:200], old.workspace if old else None, bool(old and old.shared))
         return CommandReply(text="Started a new conversation.", session=created.id)
 
     @command("model", "[KEY]")
@@ -159,6 +163,20 @@ class Commands:
             return "No prompt has been sent in this conversation lately."
         prompts = ("\n\n".join(f"[{m.role}]\n{m.content}" for m in request.messages) for request in requests)
         return "\n\n".join(f"Call {number}:\n\n{fenced(text)}" for number, text in enumerate(dict.fromkeys(prompts), 1))
+
+    @command("schedules", "[list | pause ID | resume ID | delete ID]")
+    async def schedules(self, arguments: str, session: str | None) -> str:
+        """List, pause, resume or delete reminders and schedules."""
+        match arguments.split():
+            case [] | ["list"]:
+                pass
+            case ["pause" | "resume" as action, schedule]:
+                await self._schedules.set_paused(schedule, action == "pause")
+            case ["delete", schedule]:
+                await self._schedules.delete(schedule)
+            case _:
+                raise Invalid("That is not a form of /schedules.", f"Use /schedules {REGISTRY['schedules'][0]}.")
+        return self._schedules.listing(session)
 
     @command("skills", "[list | show NAME | disable NAME | enable NAME | reload]")
     async def skills(self, arguments: str, session: str | None) -> str:

@@ -16,6 +16,7 @@ class Action(Enum):
     ESCALATE = auto()
     CHAT = auto()
     DECLINE = auto()
+    SEARCH = auto()
     PLAN = auto()
     SHOW_PLAN = auto()
     FILL = auto()
@@ -49,6 +50,10 @@ def decide(turn: Turn, settings: Settings) -> Action:
         return Action.CHOOSE_INTENT
     intent = turn.intents[-1]
     if not turn.attempts or turn.attempts[-1].intent is not intent:
+        if intent.intent == "web" and not (
+            settings.intent.disable_search or intent.survey.urls or intent.survey.missing
+        ):
+            return Action.SEARCH
         return {CHAT: Action.CHAT, UNSUPPORTED: Action.DECLINE}.get(intent.intent, Action.PLAN)
     attempt = turn.attempts[-1]
     if attempt.fault:
@@ -71,7 +76,7 @@ def _after_fault(turn: Turn, attempt: Attempt, settings: Settings) -> Action:
     if attempt.changes and not attempt.rolled_back:
         return Action.ROLL_BACK
     intent = turn.intents[-1]
-    if intent.intent != GENERAL and is_conclusive(attempt):
+    if intent.intent != GENERAL and (is_conclusive(attempt) or turn.kept or intent.intent == "schedule"):
         return Action.GIVE_UP
     escalated = intent.escalated_to is not None
     faults = [a for a in turn.attempts if a.fault and (a.intent.escalated_to is not None) == escalated]

@@ -3,48 +3,31 @@
 import asyncio
 import logging
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
-from daat_locus.agent import answer, compaction, intent, judge
+from daat_locus.agent import answer, compaction, intent, judge, rephraser
 from daat_locus.agent.conversation import Conversation
 from daat_locus.agent.notation import Calls
 from daat_locus.agent.planner import Planner
-from daat_locus.config.home import Home, write_atomically
-from daat_locus.config.settings import Settings
+from daat_locus.config.home import write_atomically
 from daat_locus.core import events as e
 from daat_locus.core.errors import ContextOverflow, DiskFull, Problem
 from daat_locus.core.model import Model, Reading, Role, Text
-from daat_locus.core.turn import Attempt, Call, Turn
+from daat_locus.core.turn import Attempt, Call
 from daat_locus.core.words import fenced
-from daat_locus.providers.models import Models
 from daat_locus.runtime.decide import Action, decide, next_call, was_interrupted
-from daat_locus.runtime.gate import Gate
+from daat_locus.runtime.grounding import ground
 from daat_locus.runtime.metering import Meter, MeteredModel
-from daat_locus.sandbox.workspace import Workspace
-from daat_locus.skills.library import SkillLibrary
+from daat_locus.runtime.rig import Rig
 from daat_locus.store.log import Log, Session
-from daat_locus.tools.survey import survey
 
 log = logging.getLogger(__name__)
 DECLINED = (
-    "I can't do that: I have no tool for it, so I ran nothing. I can work with files, tables, numbers and commands."
+    "I can't do that: I have no tool for it, so I ran nothing. "
+    "I can work with files, tables, numbers, commands, notes, reminders and web pages."
 )
 LOGGED_FIELDS = {"index", "score", "tie_breaker", "rationale", "response"}
-
-
-@dataclass(frozen=True)
-class Rig:
-    """What turns run on. A change of settings makes a new one, and a running turn keeps its own."""
-
-    home: Home
-    settings: Settings
-    models: Models
-    gate: Gate
-    skills: SkillLibrary
-
-    def persona(self) -> str:
-        return self.home.persona.read_text("utf-8-sig", "replace").strip() if self.home.persona.exists() else ""
 
 
 class Driver:
@@ -55,7 +38,9 @@ class Driver:
         self.meter = Meter(lambda live: publish(live.model_copy(update={"turn": turn_id})))
         compacted, turns = store.context(session.id)
         turns = turns[: [turn.id for turn in turns].index(turn_id) + 1]
-        self._conversation = Conversation(session.id, rig.persona(), "", compacted.summary if compacted else "", turns)
+        self._conversation = Conversation(
+            session.id, rig.persona(), "", compacted.summary if compacted else "", turns, session.shared
+        )
         self.turn = turns[-1]
 
     async def drive(self) -> None:
@@ -96,6 +81,8 @@ class Driver:
         return call
 
     async def _record(self, event: e.Event) -> None:
+        if isinstance(event, e.TurnEnded) and (cause := self.turn.queued.scheduled) and cause.late:
+            event.answer += answer.late_note(cause)
         event.turn, event.usage = self.turn.id, event.usage or self.meter.take()
         await self._store.append(self._session.id, event)
         self.turn.apply(event)
@@ -151,6 +138,10 @@ class Driver:
                 await self._record(e.TurnEnded(status="done", answer=text))
             case Action.DECLINE:
                 await self._record(e.TurnEnded(status="done", answer=DECLINED))
+            case Action.SEARCH:
+                await self._record(
+                    await rephraser.searches(await self._model("rephraser"), conversation, settings.search)
+                )
             case Action.PLAN:
                 plan = await self._planner.plan(await self._model("planner"), await self._model("judge"), conversation)
                 await self._record(plan)
@@ -160,12 +151,13 @@ class Driver:
                 path = settings.planner.debug_log or self._rig.home.candidate_log
                 await asyncio.to_thread(write_atomically, path.expanduser(), lines.encode())
             case Action.SHOW_PLAN:
-                text = f"This was a dry run, so nothing ran. The plan:\n\n{fenced(Calls().write(self._attempt.plan.steps))}"
+                steps = fenced(Calls().write(self._attempt.plan.steps))
+                text = f"This was a dry run, so nothing ran. The plan:\n\n{steps}"
                 await self._record(e.TurnEnded(status="done", answer=text))
             case Action.FILL:
                 await self._record(await self._planner.fill(await self._model("executor"), conversation, self._call))
             case Action.CALL:
-                await gate.call(turn, self._call, self._root, await self._model("executor"), self._record)
+                await gate.call(conversation, self._call, self._root, await self._model("executor"), self._record)
             case Action.MARK_UNKNOWN:
                 await gate.mark_unknown(turn, self._call, self._root, self._record)
             case Action.ANSWER:
@@ -188,11 +180,7 @@ class Driver:
         planner = await self._model("planner")
         if compaction.is_due(await self._model("executor"), self._conversation):
             await self._compact(compaction.KEPT_TURNS)
-        workspace = Workspace(self._root, self._rig.gate.sandbox)
-        if not self._root.is_dir():
-            raise Problem(f"The workspace {self._root} no longer exists.", "Restore it, or start a new conversation.")
-        earlier = self._conversation.turns[:-1]
-        found = await survey(workspace, self.turn.text, _recent_paths(earlier), earlier[-1].text if earlier else "")
+        found = await ground(self._rig, self._root, self._conversation, planner.profile.small)
         skills = self._rig.skills.for_request(self._root, self.turn.text, planner.profile.small)
         event = e.IntentChosen(intent=intent.GENERAL)
         if planner.profile.small:
@@ -206,16 +194,3 @@ class Driver:
         await self._record(
             e.IntentChosen(intent=label, survey=last.survey, skills=last.skills, escalated_to=escalated_to)
         )
-
-
-def _recent_paths(earlier: list[Turn]) -> list[str]:
-    """The files that the last turn wrote, read or found."""
-    if not earlier or not earlier[-1].attempts or not earlier[-1].ended:
-        return []
-    turn, attempt = earlier[-1], earlier[-1].attempts[-1]
-    written = [change.path for change in turn.changes if change.after]
-    used = [str(value) for call in attempt.calls for name, value in call.step.args.items() if name in ("path", "files")]
-    found = [
-        word.strip(".,:()`") for _, result in attempt.results for word in result.summary.partition("\n")[0].split()
-    ]
-    return list(dict.fromkeys([*written, *used, *found]))[:40]

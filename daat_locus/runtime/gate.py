@@ -6,12 +6,13 @@ from collections.abc import Awaitable, Callable, Mapping
 from pathlib import Path
 from typing import Any, TypeVar
 
+from daat_locus.agent.conversation import Conversation
 from daat_locus.core import events as e
 from daat_locus.core.errors import Invalid, NotFound, Problem, TooLarge
 from daat_locus.core.model import Model, Usage
-from daat_locus.core.tool import READ_ONLY, Effect, Tool, ToolResult
+from daat_locus.core.tool import Effect, Tool, ToolResult
 from daat_locus.core.turn import Call, Turn
-from daat_locus.runtime import previews
+from daat_locus.runtime import consent, previews
 from daat_locus.runtime.locks import WorkspaceLocks
 from daat_locus.sandbox.sandbox import Sandbox
 from daat_locus.sandbox.workspace import Workspace
@@ -45,12 +46,12 @@ class Gate:
         self.checkpoints = checkpoints
         self.locks = locks
 
-    async def call(self, turn: Turn, call: Call, root: Path, reader: Model, record: Record) -> None:
+    async def call(self, conversation: Conversation, call: Call, root: Path, reader: Model, record: Record) -> None:
         """Record either a request for approval, or the call's start and end."""
-        started = time.perf_counter()
+        turn, started = conversation.turn, time.perf_counter()
         outcome: Any
         try:
-            result = await self._attempt(turn, call, root, reader, record)
+            result = await self._attempt(conversation, call, root, reader, record)
             if result is None:
                 return
             outcome = "ok" if result.ok else "failed"
@@ -82,12 +83,17 @@ class Gate:
         await self.locks.acquire(holder, root)
         return await uninterrupted(self.checkpoints.restore, root, changes)
 
-    async def _attempt(self, turn: Turn, call: Call, root: Path, reader: Model, record: Record) -> ToolResult | None:
+    async def _attempt(
+        self, conversation: Conversation, call: Call, root: Path, reader: Model, record: Record
+    ) -> ToolResult | None:
+        turn = conversation.turn
         self.checkpoints.discard(turn.id)
         if call.step.tool not in self.tools:
             raise Invalid(f"{call.step.tool} is not a tool.")
         tool = self.tools[call.step.tool]
-        hidden = {name: turn.text for name, schema in tool.parameters.items() if schema.get("holds") == "request"}
+        consent.check_allowed(tool, conversation)
+        known = {"request": turn.text, "conversation": conversation.id}
+        hidden = {name: known[each["holds"]] for name, each in tool.parameters.items() if each.get("holds") in known}
         arguments = tool.parse(call.step.args | hidden)
         effects = arguments.effects(tool.effects)
         room = reader.profile.tool_output_max_tokens * CHARACTERS_PER_TOKEN
@@ -102,14 +108,14 @@ class Gate:
         staged = await tool.run(arguments, workspace) if writes and not runs_code else None
         if runs_code and "path" in call.step.args:
             workspace.file(call.step.args["path"])
-        insist = self._insistence(turn, call, effects, root)
+        insist = consent.insistence(tool, call, conversation) or (runs_code and self.sandbox.gap(root, writes)) or ""
         if writes:
             paths = None if runs_code else [workspace.name(path) for path in previews.touched(workspace)]
             try:
                 await uninterrupted(self.checkpoints.take, turn.id, root, paths)
             except (TooLarge, OSError) as error:
                 insist, effects = insist or f"This cannot be undone. {error}", effects | {Effect.OUTSIDE}
-        if insist or not (turn.queued.approve_all or READ_ONLY.issuperset(effects)):
+        if insist or not consent.is_implied(tool, call, effects, turn):
             fingerprint = await asyncio.to_thread(previews.fingerprint, call.step, workspace)
             if not (call.decision and call.approval and call.approval.fingerprint == fingerprint):
                 self.checkpoints.discard(turn.id)
@@ -125,20 +131,6 @@ class Gate:
             return await tool.run(arguments, workspace)
         await uninterrupted(workspace.apply_edits)
         return staged
-
-    def _insistence(self, turn: Turn, call: Call, effects: frozenset[Effect], root: Path) -> str:
-        """Why a person must be asked even under approve-all."""
-        if call.finished:
-            return f"{call.finished.output} Approve to run it again."
-        for attempt in turn.attempts[:-1]:
-            for earlier in attempt.calls:
-                if earlier.step == call.step and earlier.started:
-                    undone = attempt.rolled_back and not attempt.rolled_back.kept
-                    lasting = earlier.finished and earlier.finished.changes and not undone
-                    if lasting or Effect.OUTSIDE in earlier.started.effects:
-                        return "This turn already ran the same step, and its effect was not undone."
-        writes = Effect.WRITES_WORKSPACE in effects
-        return (self.sandbox.gap(root, writes) if Effect.RUNS_CODE in effects else None) or ""
 
     async def _revert_protected(self, root: Path, changes: list[e.Change]) -> str:
         """A mount can guard only a path that exists, so a command that creates a protected one is rolled back."""

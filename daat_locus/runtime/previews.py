@@ -21,9 +21,10 @@ def touched(workspace: Workspace) -> list[Path]:
 
 def preview(step: Step, workspace: Workspace) -> str:
     if not workspace.edits:
-        return "\n".join(
-            value if isinstance(value, str) else f"{name}: {value}" for name, value in step.args.items() if value
-        )
+        given = {
+            name: value for name, value in step.args.items() if value != "" and (name, value) != ("network", False)
+        }
+        return "\n".join(str(value) if len(given) == 1 else f"{name}: {value}" for name, value in given.items())
     lines = []
     for edit in workspace.edits[:LISTED_EDITS]:
         name = workspace.name(edit.path)

@@ -25,7 +25,7 @@ class Sessions:
         self._store, self._streams, self._turns = store, streams, turns
         self._titling: dict[str, asyncio.Task[None]] = {}
 
-    async def create(self, title: str = "", workspace: str | None = None) -> Session:
+    async def create(self, title: str = "", workspace: str | None = None, shared: bool = False) -> Session:
         rig = self._turns.rig
         try:
             root = Path(workspace or rig.settings.daemon.workspace).expanduser()
@@ -41,19 +41,24 @@ class Sessions:
         if rig.gate.sandbox.policy.protects(root.resolve()) or root.resolve() == Path("/"):
             raise Forbidden(f"{root} is protected, so it cannot be a workspace.", "Choose another folder.")
         rig.skills.reload()
-        return await self._store.create_session(title.strip(), root.resolve())
+        return await self._store.create_session(title.strip(), root.resolve(), shared)
 
     def workspace(self, session: str) -> Workspace:
         return Workspace(Path(self._store.session(session).workspace), self._turns.rig.gate.sandbox)
 
-    async def say(self, session: str, request: TurnRequest, idempotency_key: str | None = None) -> Turn:
-        turn = await self._turns.submit(session, request, idempotency_key)
+    async def say(
+        self, session: str, request: TurnRequest, idempotency_key: str | None = None, source: e.Source = "api"
+    ) -> Turn:
+        turn = await self._turns.submit(session, request, idempotency_key, source)
         if not self._store.session(session).title:
             text = " ".join(request.text.split())
             await self.rename(session, clip(text, TITLE_LENGTH))
             if len(text) > TITLE_LENGTH:
                 self._titling[session] = asyncio.create_task(self._shorten_title(session, turn))
         return await self._turns.wait(session, turn.id) if request.wait else turn
+
+    def has_turn(self, session: str, idempotency_key: str) -> bool:
+        return self._store.turn_with_key(session, idempotency_key) is not None
 
     async def rename(self, session: str, title: str) -> Session:
         renamed = await self._store.update_session(session, title=title.strip())

@@ -19,11 +19,14 @@ class StatusView(BaseModel):
     sandbox: str
     notices: list[str]
     open_turns: int
+    connections: dict[str, str]
+    """The state of Telegram and of each MCP server."""
 
 
 class Status:
     def __init__(self, store: Log, turns: Turns) -> None:
         self.warm = False
+        self.connections: dict[str, str] = {}
         self.config_notices: list[str] = []
         self._store, self._turns = store, turns
         self._started = time.monotonic()
@@ -44,4 +47,5 @@ class Status:
             sandbox=rig.gate.sandbox.backend or "none",
             notices=[*filter(None, [models.engines.notice, gap]), *failed, *self.config_notices],
             open_turns=len(self._store.open_turns()),
+            connections=self.connections,
         )

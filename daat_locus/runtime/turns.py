@@ -9,13 +9,16 @@ from functools import partial
 from pathlib import Path
 from typing import Literal
 from weakref import WeakValueDictionary
-from zoneinfo import ZoneInfo
 
+import tzlocal
+
+from daat_locus.config.settings import is_zone
 from daat_locus.core import events as e
 from daat_locus.core.errors import Busy, Conflict, Invalid, NotFound, TooLarge
 from daat_locus.core.model import Request, Usage
 from daat_locus.core.turn import Turn
-from daat_locus.runtime.driver import Driver, Rig
+from daat_locus.runtime.driver import Driver
+from daat_locus.runtime.rig import Rig
 from daat_locus.runtime.streams import Streams
 from daat_locus.runtime.views import ApprovalView, TurnRequest, approval_view
 from daat_locus.store.log import Log, new_id
@@ -49,7 +52,14 @@ class Turns:
         self._paused.update(self._workers)
         await asyncio.gather(*map(self._halt, list(self._workers)))
 
-    async def submit(self, session: str, request: TurnRequest, idempotency_key: str | None = None) -> Turn:
+    async def submit(
+        self,
+        session: str,
+        request: TurnRequest,
+        idempotency_key: str | None = None,
+        source: e.Source = "api",
+        scheduled: e.Scheduled | None = None,
+    ) -> Turn:
         _validate(request)
         async with self._lock(session):
             if idempotency_key and (earlier := self._store.turn_with_key(session, idempotency_key)):
@@ -64,7 +74,9 @@ class Turns:
                 text=request.text,
                 approve_all=approve_all,
                 dry_run=request.dry_run,
-                timezone=request.timezone,
+                timezone=request.timezone or self.rig.settings.timezone or server_zone(),
+                source=source,
+                scheduled=scheduled,
             )
             try:
                 await self._store.append(session, event, idempotency_key=idempotency_key)
@@ -196,8 +208,12 @@ def _validate(request: TurnRequest) -> None:
         raise Invalid("The message is empty.", "Say what you want done.")
     if len(request.text) > MAX_TEXT:
         raise TooLarge(f"The message is over {MAX_TEXT:,} characters.", "Put it in a file in the workspace.")
+    if request.timezone is not None and not is_zone(request.timezone):
+        raise Invalid(f"{request.timezone!r} is not a time zone.", "Give a name such as Europe/Paris.")
+
+
+def server_zone() -> str:
     try:
-        if request.timezone is not None:
-            ZoneInfo(request.timezone)
-    except (KeyError, ValueError, OSError):
-        raise Invalid(f"{request.timezone!r} is not a time zone.", "Give a name such as Europe/Paris.") from None
+        return tzlocal.get_localzone_name() or "UTC"
+    except (KeyError, ValueError):  # TZ holds a rule, not a name; each reply names the zone that it used
+        return "UTC"

@@ -3,11 +3,11 @@
 import logging
 from contextlib import suppress
 
-from daat_locus.agent import answer, intent, judge, plan_prompt
+from daat_locus.agent import answer, intent, judge, plan_prompt, rephraser
 from daat_locus.agent.notation import Calls
 from daat_locus.core.errors import ContextOverflow
 from daat_locus.core.model import Message, Request, Role, complete
-from daat_locus.runtime.driver import Rig
+from daat_locus.runtime.rig import Rig
 
 log = logging.getLogger(__name__)
 
@@ -19,7 +19,12 @@ async def warm_up(rig: Rig) -> None:
         ("intent", intent.prefix()),
         ("executor", answer.prefix(rig.persona(), index, small=True)),
         ("judge", judge.prefix()),
-        *(("planner", plan_prompt.small_prefix(name, Calls())) for name in plan_prompt.BRANCHES),
+        *(
+            ("planner", plan_prompt.small_prefix(name, Calls()))
+            for name in plan_prompt.BRANCHES
+            if name != "mcp" or rig.settings.mcp
+        ),
+        ("rephraser", rephraser.prefix()),
     ]
     for number, (role, messages) in enumerate(prefixes):
         model = models[role]

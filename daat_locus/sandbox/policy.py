@@ -16,8 +16,8 @@ CREDENTIALS = (
 PROTECTED = (".git/hooks", ".git/config", ".agents/skills")
 NESTED_SEARCH_DEPTH = 3
 PLAIN_GIT_CONFIG = re.compile(
-    r"""(\s*(\[(core|user|remote "[\w-]+"|branch "[\w./-]+")\]|(repositoryformatversion|filemode|bare|logallrefupdates"""
-    r"""|ignorecase|precomposeunicode|name|email|url|fetch|remote|merge) = (?!ext::)[^\n\\]*)\n)*"""
+    r"""(\s*(\[(core|user|remote "[\w-]+"|branch "[\w./-]+")\]|(repositoryformatversion|filemode|bare"""
+    r"""|logallrefupdates|ignorecase|precomposeunicode|name|email|url|fetch|remote|merge) = (?!ext::)[^\n\\]*)\n)*"""
 )
 
 
@@ -30,7 +30,7 @@ class Policy:
     @classmethod
     def for_home(cls, home: Home, *secrets: Path) -> "Policy":
         credentials = [Path.home() / name for name in CREDENTIALS]
-        paths = (home.root, home.cache, home.config, *secrets, *credentials, Path("/etc/shadow"))
+        paths = (home.root, home.cache, home.config, home.notes, *secrets, *credentials, Path("/etc/shadow"))
         skills = (home.skills, Path.home() / ".agents" / "skills")
         return cls(tuple(path.expanduser().resolve() for path in paths), tuple(path.resolve() for path in skills))
 

@@ -1,9 +1,11 @@
 """A tool's only way to files and processes. Writes are staged, so the gate can show them before they happen."""
 
+import itertools
 import os
 import re
 import shutil
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from fnmatch import translate
 from pathlib import Path
@@ -84,6 +86,22 @@ class Workspace:
         if not path.is_file():
             raise NotFound(f"There is no file named {name} in the workspace.")
         return path
+
+    def own_file(self, name: str) -> Path:
+        if not self.readable(name).is_relative_to(self.root):
+            raise Forbidden(f"{name} is outside the workspace.")
+        return self.file(name)
+
+    def adopt(self, upload: Path, name: str) -> str:
+        """Move a finished upload into place. It never replaces a file: it takes the next free name."""
+        wanted = path = self.writable(name, follow=False)
+        for number in itertools.count(2):
+            with suppress(FileExistsError):
+                path.touch(exist_ok=False)
+                break
+            path = wanted.with_stem(f"{wanted.stem}-{number}")
+        upload.chmod(path.stat().st_mode)
+        return self.name(upload.replace(path))
 
     def writable(self, name: str | Path, follow: bool = True) -> Path:
         """Without `follow`, a final symlink is itself the thing to move or delete."""

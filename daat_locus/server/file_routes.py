@@ -1,10 +1,8 @@
 """Uploads into a workspace, and downloads from it."""
 
 import asyncio
-import os
 import re
 import tempfile
-from itertools import count
 from pathlib import Path
 from typing import Annotated
 
@@ -12,7 +10,7 @@ from fastapi import APIRouter, Query, Request
 from fastapi.responses import FileResponse
 from pydantic import BaseModel
 
-from daat_locus.core.errors import Forbidden, Invalid, NotFound
+from daat_locus.core.errors import Invalid, NotFound
 from daat_locus.runtime.sessions import Sessions
 from daat_locus.runtime.turns import Turns
 from daat_locus.server.guard import MAX_UPLOAD, check_length
@@ -26,20 +24,6 @@ class Uploaded(BaseModel):
     path: str
 
 
-def _link_as_new(source: str, wanted: Path) -> Path:
-    """An upload never replaces a file: it takes the next free name."""
-    for number in count(1):
-        path = wanted if number == 1 else wanted.with_stem(f"{wanted.stem}-{number}")
-        try:
-            path.touch(exist_ok=False)
-        except FileExistsError:
-            continue
-        os.chmod(source, path.stat().st_mode)
-        os.replace(source, path)
-        break
-    return path
-
-
 def router(sessions: Sessions, turns: Turns) -> APIRouter:
     routes = APIRouter(prefix="/api")
 
@@ -48,7 +32,7 @@ def router(sessions: Sessions, turns: Turns) -> APIRouter:
         workspace = sessions.workspace(session)
         if re.search(r"[/\\\x00-\x1f]", name) or not name.strip(".") or name[0] == "~" or len(name.encode()) > 200:
             raise Invalid(f"{name!r} cannot name a file.", "Give a short name without a folder.")
-        wanted = workspace.writable(name, follow=False)
+        workspace.writable(name, follow=False)
         check_length(request, 0, MAX_UPLOAD)
         descriptor, partial = tempfile.mkstemp(dir=workspace.root, prefix=".upload-")
         try:
@@ -56,17 +40,14 @@ def router(sessions: Sessions, turns: Turns) -> APIRouter:
                 async for data in request.stream():
                     check_length(request, file.tell() + len(data), MAX_UPLOAD)
                     await asyncio.to_thread(file.write, data)
-            return Uploaded(path=workspace.name(_link_as_new(partial, wanted)))
+            return Uploaded(path=workspace.adopt(Path(partial), name))
         finally:
             Path(partial).unlink(missing_ok=True)
 
     @routes.get("/sessions/{session}/files", response_class=FileResponse, responses={200: BINARY_CONTENT})
     async def download_file(session: str, path: Name) -> FileResponse:
-        workspace = sessions.workspace(session)
         try:
-            if not workspace.readable(path).is_relative_to(workspace.root):
-                raise Forbidden(f"{path} is outside the workspace.")
-            file = workspace.file(path)
+            file = sessions.workspace(session).own_file(path)
         except OSError as error:
             raise Invalid(f"That path cannot be read: {error.strerror}.") from None
         return FileResponse(file, media_type=BINARY, filename=file.name)

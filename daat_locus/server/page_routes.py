@@ -1,5 +1,6 @@
 """The dashboard's pages. They only read; every change goes through the API."""
 
+import asyncio
 from collections import deque
 from typing import Any
 
@@ -11,11 +12,14 @@ from daat_locus.config import editing, loading
 from daat_locus.core.errors import Problem
 from daat_locus.runtime.commands import Commands
 from daat_locus.runtime.pulls import Pulls
+from daat_locus.runtime.schedules import Schedules
 from daat_locus.runtime.status import Status
 from daat_locus.runtime.turns import Turns
+from daat_locus.server.assistant_routes import note_titles
 from daat_locus.server.conversation_routes import Position
 from daat_locus.server.pages import Pages
 from daat_locus.store.log import Log
+from daat_locus.store.telegram import TelegramStore
 
 TURNS_PER_PAGE = 8
 PLOTTED_TURNS = 60
@@ -23,7 +27,14 @@ LOG_LINES = 300
 
 
 def router(
-    pages: Pages, store: Log, turns: Turns, status: Status, commands: Commands, tokens: Tokens, pulls: Pulls
+    pages: Pages,
+    store: Log,
+    turns: Turns,
+    status: Status,
+    commands: Commands,
+    tokens: Tokens,
+    pulls: Pulls,
+    schedules: Schedules,
 ) -> APIRouter:
     routes = APIRouter(include_in_schema=False, default_response_class=HTMLResponse)
 
@@ -65,6 +76,24 @@ def router(
     @routes.get("/parts/models")
     async def model_files() -> HTMLResponse:
         return pages.page("model_files", installed=turns.rig.models.engines.files.installed(), pulls=pulls.all())
+
+    @routes.get("/schedules")
+    async def schedule_list() -> HTMLResponse:
+        return framed("schedules", schedules=schedules.store.all())
+
+    @routes.get("/notes")
+    async def notes(q: str = "", title: str = "") -> HTMLResponse:
+        book = turns.rig.notes
+        try:
+            text = book.read(title) if title else None
+        except Problem as problem:
+            return framed("problem", problem.status, problem=problem)
+        titles = [] if title else await asyncio.to_thread(note_titles, book, q[:200])
+        return framed("notes", title=title, text=text, titles=titles, words=q, folder=book.folder)
+
+    @routes.get("/telegram")
+    async def telegram() -> HTMLResponse:
+        return framed("telegram", people=TelegramStore(store).people())
 
     @routes.get("/skills")
     async def skills() -> HTMLResponse:

@@ -11,7 +11,7 @@ from pathlib import Path
 from daat_locus.config.database import open_database
 from daat_locus.config.home import Home
 from daat_locus.core.errors import Conflict, Invalid, NotFound
-from daat_locus.store.log import MIGRATIONS
+from daat_locus.store.schema import MIGRATIONS
 
 DISPLACED = "before-restore-"
 

@@ -15,30 +15,9 @@ from daat_locus.config.database import open_database, transaction
 from daat_locus.core import events as e
 from daat_locus.core.errors import NotFound
 from daat_locus.core.turn import Turn, fold, status_after
+from daat_locus.store.schema import MIGRATIONS, OPEN
 
 T = TypeVar("T")
-OPEN = "status IN ('queued', 'running', 'waiting')"
-MIGRATIONS = [
-    f"""
-    CREATE TABLE IF NOT EXISTS sessions (
-        id TEXT PRIMARY KEY, title TEXT NOT NULL, workspace TEXT NOT NULL, model TEXT,
-        created_at TEXT NOT NULL, updated_at TEXT NOT NULL);
-    CREATE INDEX sessions_by_activity ON sessions (updated_at);
-    CREATE TABLE events (
-        id INTEGER PRIMARY KEY, session TEXT NOT NULL REFERENCES sessions ON DELETE CASCADE,
-        seq INTEGER NOT NULL, turn TEXT, type TEXT NOT NULL, body TEXT NOT NULL, UNIQUE (session, seq));
-    CREATE INDEX events_by_turn ON events (turn, seq);
-    CREATE INDEX compactions ON events (session, seq) WHERE type = 'compacted';
-    CREATE TABLE turns (
-        id TEXT PRIMARY KEY, session TEXT NOT NULL REFERENCES sessions ON DELETE CASCADE,
-        seq INTEGER NOT NULL, status TEXT NOT NULL, idempotency_key TEXT, UNIQUE (session, idempotency_key));
-    CREATE INDEX turns_in_order ON turns (session, seq);
-    CREATE INDEX open_turns ON turns (session, seq) WHERE {OPEN};
-    CREATE VIRTUAL TABLE messages USING fts5 (text, tokenize = 'trigram');
-    CREATE TRIGGER forget_message AFTER DELETE ON events WHEN old.type IN ('turn_queued', 'turn_ended')
-        BEGIN DELETE FROM messages WHERE rowid = old.id; END
-    """
-]
 
 
 class Session(BaseModel):
@@ -48,6 +27,8 @@ class Session(BaseModel):
     model: str | None = None
     created_at: datetime
     updated_at: datetime
+    shared: bool = False
+    """Other people can read it, as in a Telegram group, so notes stay out of it."""
 
 
 def new_id() -> str:
@@ -68,7 +49,14 @@ class Log:
         self._reader.close()
         self._writer.close()
 
-    async def _write(self, work: Callable[[sqlite3.Connection], T], session: str | None = None) -> T:
+    def query(self, sql: str, *parameters: object) -> list[sqlite3.Row]:
+        return self._reader.execute(sql, parameters).fetchall()
+
+    async def execute(self, sql: str, *parameters: object) -> int:
+        """Return how many rows changed."""
+        return await self.write(lambda database: database.execute(sql, parameters).rowcount)
+
+    async def write(self, work: Callable[[sqlite3.Connection], T], session: str | None = None) -> T:
         def in_transaction() -> T:
             with transaction(self._writer) as database:
                 return work(database)
@@ -83,19 +71,19 @@ class Log:
             await asyncio.wait([future])
             raise
 
-    async def create_session(self, title: str, workspace: Path) -> Session:
+    async def create_session(self, title: str, workspace: Path, shared: bool = False) -> Session:
         now = datetime.now(UTC).isoformat()
-        row = (new_id(), title, str(workspace), now, now)
-        await self._write(lambda database: database.execute("INSERT INTO sessions VALUES (?, ?, ?, NULL, ?, ?)", row))
+        row = (new_id(), title, str(workspace), now, now, shared)
+        await self.execute("INSERT INTO sessions VALUES (?, ?, ?, NULL, ?, ?, ?)", *row)
         return self.session(row[0])
 
     async def update_session(self, session: str, title: str | None = None, model: str | None = None) -> Session:
         sql = "UPDATE sessions SET title = coalesce(?, title), model = coalesce(?, model) WHERE id = ?"
-        await self._write(lambda database: database.execute(sql, (title, model, session)))
+        await self.execute(sql, title, model, session)
         return self.session(session)
 
     async def delete_session(self, session: str) -> None:
-        await self._write(lambda database: database.execute("DELETE FROM sessions WHERE id = ?", (session,)), session)
+        await self.write(lambda database: database.execute("DELETE FROM sessions WHERE id = ?", (session,)), session)
 
     async def append(self, session: str, *events: e.Event, idempotency_key: str | None = None) -> None:
         def insert(database: sqlite3.Connection) -> None:
@@ -105,7 +93,7 @@ class Log:
             for event in events:
                 _insert(database, session, event, idempotency_key)
 
-        await self._write(insert, session)
+        await self.write(insert, session)
 
     def session(self, session: str) -> Session:
         row = self._reader.execute("SELECT * FROM sessions WHERE id = ?", (session,)).fetchone()

@@ -38,12 +38,15 @@ class ReadFile(Arguments):
 @tool(Effect.READS)
 async def read_file(args: ReadFile, workspace: Workspace) -> ToolResult:
     """Read a text, PDF or Word file. Of a long one, read the passages that match the request."""
-    text = (await read_text(workspace, args.path)).strip("\n")
-    if len(text) <= workspace.output_characters:
-        return ToolResult(text or "(the file is empty)")
-    topic = " ".join(stems(args.request) - stems(args.path))
-    passages = await asyncio.to_thread(_passages, text, topic) or text[: workspace.output_characters]
-    return ToolResult(f"{passages}\n[Cut: this is only part of {args.path}. Do not count or total from it.]")
+    text = (await read_text(workspace, args.path)).strip("\n") or "(the file is empty)"
+    return await fitted(text, args.path, args.request, workspace.output_characters)
+
+
+async def fitted(text: str, source: str, request: str, room: int) -> ToolResult:
+    if len(text) <= room:
+        return ToolResult(text)
+    passages = await asyncio.to_thread(_passages, text, " ".join(stems(request) - stems(source))) or text[:room]
+    return ToolResult(f"{passages}\n[Cut: this is only part of {source}. Do not count or total from it.]")
 
 
 def _passages(text: str, topic: str) -> str:

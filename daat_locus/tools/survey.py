@@ -11,7 +11,7 @@ from posixpath import basename, dirname, splitext
 
 from daat_locus.core.errors import Problem
 from daat_locus.core.plan import Column, FileView, Survey
-from daat_locus.core.words import FILLER, clip, quotations, relevance, stem, stems, terms
+from daat_locus.core.words import FILLER, URL, clip, quotations, relevance, stem, stems, terms, urls
 from daat_locus.sandbox.workspace import Workspace
 from daat_locus.tools.child import in_child
 from daat_locus.tools.text_files import decode, split_lines, with_plain_line_ends
@@ -49,7 +49,7 @@ def _column(column: Column, request: str) -> Column:
 
 def _survey(workspace: Workspace, request: str, recent: Sequence[str], previous: str) -> Survey:
     files = sorted(islice(workspace.walk(workspace.root), SURVEYED_FILES), key=lambda name: name.count("/"))
-    words = list(dict.fromkeys(term.removeprefix("./") for term in terms(request)))
+    words = list(dict.fromkeys(term.removeprefix("./") for term in terms(URL.sub("", request))))
     named, missing = _named_files(workspace, request, words, files)
     loose = [word for word in words if word not in missing and word not in named and word.casefold() not in FILLER]
     folders = _named_folders(workspace, loose, files)
@@ -67,6 +67,7 @@ def _survey(workspace: Workspace, request: str, recent: Sequence[str], previous:
         focus=[_view(workspace, name, request, previous) for name in focus[: max(FOCUS, min(len(named), 8))]],
         others=[name for name in files[: OTHERS + len(focus)] if name not in focus][:OTHERS],
         file_count=len(files),
+        urls=urls(request)[:10],
     )
 
 

@@ -7,11 +7,13 @@ import statistics
 import tempfile
 import time
 import tomllib
+from contextlib import closing
 from pathlib import Path
 
 from tests.bench import tasks
-from tests.bench.tasks import check
-from tests.process import SMALL, DaemonProcess, local_model, model_file
+from tests.bench.tasks import assistant, check
+from tests.outside import Site
+from tests.process import SMALL, DaemonProcess, local_model, model_file, until
 
 # Reading the stable prompts takes most of a minute, so runs share them.
 CACHE = Path(tempfile.gettempdir()) / "daat-locus-bench-cache"
@@ -20,13 +22,14 @@ CACHE = Path(tempfile.gettempdir()) / "daat-locus-bench-cache"
 def run_task(daemon, task):
     with tempfile.TemporaryDirectory() as folder:
         check.lay_out(task, Path(folder))
+        assistant.prepare(daemon, task, folder)
         session = daemon.session(folder)
         for text in task.get("before", []):
             daemon.say(session, text, approve_all=True)
         started = time.perf_counter()
         turn = daemon.say(session, task["prompt"], approve_all=True)
         seconds = time.perf_counter() - started
-        faults = check.faults(task, Path(folder), turn["answer"] or "")
+        faults = check.faults(task, Path(folder), turn["answer"] or "") + assistant.faults(daemon, task)
     events = [event for event in daemon.events(session) if event["turn"] == turn["id"]]
     daemon.http.delete(f"/api/sessions/{session}")
     return {
@@ -60,20 +63,27 @@ def totals(results):
 
 def run(parts, config, only="", details=None):
     figures = {}
-    with tempfile.TemporaryDirectory() as folder, DaemonProcess(folder, config, CACHE) as daemon:
-        for part in parts:
-            results = [run_task(daemon, task) for task in tasks.load(part) if re.search(only, task["id"])]
+    for part in parts:
+        assists = part.startswith("assistant")
+        with (
+            tempfile.TemporaryDirectory() as folder,
+            closing(Site(assistant.PAGES if assists else {})) as site,
+            DaemonProcess(folder, site.config() | config | (assistant.MCP if assists else {}), CACHE) as daemon,
+        ):
+            until(lambda: all("Connected" in state for state in daemon.get("/api/status")["connections"].values()))
+            chosen = [task for task in tasks.load(part) if re.search(only, task["id"])]
+            results = [run_task(daemon, task | {"prompt": task["prompt"].replace("SITE", site.url)}) for task in chosen]
             figures[part] = totals(results)
             print(part, json.dumps(figures[part]), flush=True)
-            # The other two parts are for totals alone.
-            if details and part in ("everyday", "study", "extra"):
+            # The other parts are for totals alone.
+            if details and part in ("everyday", "study", "extra", "assistant-study"):
                 (details / f"{part}.json").write_text(json.dumps(results))
     return figures
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="+", choices=["everyday", "extra", *tasks.PARTS])
+    parser.add_argument("parts", nargs="+", choices=["everyday", "extra", "assistant-study", "assistant", *tasks.PARTS])
     parser.add_argument("--only", default="", help="a pattern for task ids")
     parser.add_argument("--config", default="", help="TOML to add, such as judge.enabled=false")
     parser.add_argument("--details", type=Path, help="a folder for each task's events")

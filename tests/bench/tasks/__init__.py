@@ -7,7 +7,7 @@ alone, and `final` is set aside for the reported figure. `everyday` is a separat
 import random
 from pathlib import Path
 
-from tests.bench.tasks import changes, check, extra_study, questions
+from tests.bench.tasks import assistant_tasks, changes, check, extra_study, questions
 
 PARTS = ("study", "compare", "final")
 KINDS = {
@@ -22,6 +22,9 @@ def load(part):
         return check.load(Path(__file__).with_name("everyday.jsonl"))
     if part == "extra":
         return [task | {"id": f"extra-{index}", "kind": "extra"} for index, task in enumerate(extra_study.TASKS)]
+    if part.startswith("assistant"):
+        found = assistant_tasks.STUDY if part == "assistant-study" else assistant_tasks.SET_ASIDE
+        return [{"id": f"assistant-{index}", "files": {}} | task for index, task in enumerate(found)]
     dealt = []
     for kind, tasks in KINDS.items():
         numbered = [task | {"id": f"{kind}-{index + 101}", "kind": kind} for index, task in enumerate(tasks)]

@@ -8,7 +8,8 @@ CLUB = {
 PACKING = {"packing.txt": "tent\nstove\nmap\ntorch\n"}
 STOCK = {"stock.csv": "sku,name,qty,price\nA1,bolt,120,0.2\nA2,hinge,8,3.5\nA3,latch,0,6\nA4,bracket,45,1.25\n"}
 ORDERS = {
-    "orders.json": '[{"id":1,"status":"open","total":30},{"id":2,"status":"shipped","total":55},{"id":3,"status":"open","total":12}]'
+    "orders.json": '[{"id":1,"status":"open","total":30},{"id":2,"status":"shipped","total":55},'
+    '{"id":3,"status":"open","total":12}]'
 }
 CONF = {"game.cfg": "[video]\nwidth = 800\nheight = 600\n\n[audio]\nvolume = 70\n"}
 MIXED = stubs("a.pdf", "b.pdf", "c.docx", "d.gif", "notes.txt")

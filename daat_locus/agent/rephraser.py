@@ -1,0 +1,37 @@
+"""Turns a request about the web into one to three searches."""
+
+import json
+
+from daat_locus.agent.conversation import Conversation
+from daat_locus.agent.prompting import examples, render, with_examples
+from daat_locus.config.settings import SearchSettings
+from daat_locus.core.events import PlanMade
+from daat_locus.core.model import Dry, Message, Model, Request, complete, object_schema
+from daat_locus.core.plan import FINAL_ANSWER, Step
+from daat_locus.core.words import clip
+
+QUERY = {"type": "string", "minLength": 5, "maxLength": 80}
+QUERIES = object_schema({"queries": {"type": "array", "items": QUERY, "minItems": 1, "maxItems": 3}})
+
+
+def prefix() -> list[Message]:
+    return with_examples(render("rephrase"), examples("rephrase"))
+
+
+async def searches(model: Model, conversation: Conversation, settings: SearchSettings) -> PlanMade:
+    """Only an earlier request that was itself about the web is shown, so that nothing private reaches a query."""
+    earlier = [turn.text for turn in conversation.turns[-2:-1] if turn.intents and turn.intents[-1].intent == "web"]
+    question = " Then: ".join(clip(text, 400) for text in [*earlier, conversation.turn.text])
+    request = Request(
+        [*prefix(), Message("user", question)],
+        schema=QUERIES,
+        max_tokens=settings.max_output_tokens,
+        temperature=0,
+        dry=Dry(settings.dry_multiplier, settings.dry_base, settings.dry_allowed_length, settings.dry_penalty_last_n),
+        may_think=False,
+        owner=conversation.id,
+    )
+    text, finished = await complete(model, request)
+    queries = json.loads(text)["queries"] if finished.reason == "stop" else [clip(conversation.turn.text, 80)]
+    steps = [Step(tool="web_search", args={"query": query}) for query in dict.fromkeys(queries)]
+    return PlanMade(steps=[*steps, Step(tool=FINAL_ANSWER)])

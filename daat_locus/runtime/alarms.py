@@ -1,0 +1,98 @@
+"""Fires the schedules that are due. Each firing has its own idempotency key, so a crash cannot double it."""
+
+import asyncio
+import logging
+import time
+from contextlib import suppress
+from datetime import UTC, datetime
+
+from daat_locus.agent.answer import late_note
+from daat_locus.core import events as e
+from daat_locus.core.errors import Problem
+from daat_locus.core.words import clip, fenced
+from daat_locus.runtime.schedules import Schedules
+from daat_locus.runtime.turns import Turns
+from daat_locus.runtime.views import TurnRequest
+from daat_locus.store.diffs import diff
+from daat_locus.store.log import Log, new_id
+from daat_locus.store.schedules import Schedule
+from daat_locus.web.fetching import fetch
+
+log = logging.getLogger(__name__)
+LATE_SECONDS = 5
+RETRY_SECONDS = 30
+# Timers stand still while a machine sleeps, so the wall clock is read again this often.
+LONGEST_SLEEP = 5
+FETCHES_AT_ONCE = 8
+
+
+class Alarms:
+    def __init__(self, store: Log, schedules: Schedules, turns: Turns) -> None:
+        self._store, self._schedules, self._turns = store, schedules, turns
+        self._firing: set[str] = set()
+        self._fetching = asyncio.Semaphore(FETCHES_AT_ONCE)
+
+    async def run(self) -> None:
+        async with asyncio.TaskGroup() as tasks:
+            while True:
+                self._schedules.changed.clear()
+                now = time.time()
+                for schedule in self._schedules.store.due(now):
+                    if schedule.id not in self._firing:
+                        self._firing.add(schedule.id)
+                        tasks.create_task(self._fire_and_advance(schedule))
+                soonest = self._schedules.store.next_after(now) or now + LONGEST_SLEEP
+                with suppress(TimeoutError):
+                    async with asyncio.timeout(min(soonest - now, LONGEST_SLEEP)):
+                        await self._schedules.changed.wait()
+
+    async def _fire_and_advance(self, schedule: Schedule) -> None:
+        try:
+            updates = await self._fire(schedule)
+            if following := schedule.timing.after(datetime.now(UTC)):
+                await self._schedules.store.update(schedule.id, next_at=following.timestamp(), **updates)
+            else:
+                await self._schedules.store.delete(schedule.id)
+        except Exception:
+            log.exception("The schedule %s could not fire, and will be tried again", schedule.id)
+            await asyncio.sleep(RETRY_SECONDS)
+        finally:
+            self._firing.discard(schedule.id)
+            self._schedules.changed.set()
+
+    async def _fire(self, schedule: Schedule) -> dict[str, str]:
+        """Return what to store for the next time."""
+        late = time.time() - schedule.next_at.timestamp() > LATE_SECONDS
+        cause = e.Scheduled(id=schedule.id, kind=schedule.kind, due=schedule.timing.first, late=late)
+        key = f"schedule {schedule.id} {schedule.next_at.timestamp()}"
+
+        async def tell(text: str) -> None:
+            """A whole turn at once, which needs no model and waits behind no other."""
+            if not self._store.turn_with_key(schedule.session, key):
+                turn, note = new_id(), late_note(cause) * late
+                queued = e.TurnQueued(turn=turn, text=schedule.text, source="schedule", scheduled=cause)
+                ended = e.TurnEnded(turn=turn, status="done", answer=text + note)
+                await self._store.append(schedule.session, queued, ended, idempotency_key=key)
+
+        if schedule.kind == "reminder":
+            await tell(f"Reminder: {schedule.text}")
+            return {}
+        if schedule.kind == "task":
+            if any(turn == schedule.last_turn for _, turn, _ in self._store.open_turns(schedule.session)):
+                return {}
+            request = TurnRequest(text=schedule.text, approve_all=False, timezone=schedule.timezone)
+            return {"last_turn": (await self._turns.submit(schedule.session, request, key, "schedule", cause)).id}
+        try:
+            async with self._fetching:
+                page = await fetch(schedule.text, self._turns.rig.settings.web)
+        except Problem as problem:
+            if not schedule.failure:
+                await tell(f"I could not check the page, and will keep trying. {problem}")
+            return {"failure": problem.cause}
+        if page != (before := self._schedules.store.page(schedule.id)):
+            lines = (await asyncio.to_thread(diff, "page", f"{before}\n".encode(), f"{page}\n".encode()))[
+                0
+            ].splitlines()
+            changed = "\n".join(line for line in lines[2:] if line.startswith(("+", "-")))
+            await tell(f"{schedule.text} changed:\n\n{fenced(clip(changed, 1500))}")
+        return {"page": page, "failure": ""}

@@ -1,0 +1,40 @@
+"""The tables of conversations.db. Migration N takes it from format N to N + 1."""
+
+OPEN = "status IN ('queued', 'running', 'waiting')"
+MIGRATIONS = [
+    f"""
+    CREATE TABLE IF NOT EXISTS sessions (
+        id TEXT PRIMARY KEY, title TEXT NOT NULL, workspace TEXT NOT NULL, model TEXT,
+        created_at TEXT NOT NULL, updated_at TEXT NOT NULL, shared INTEGER NOT NULL DEFAULT 0);
+    CREATE INDEX sessions_by_activity ON sessions (updated_at);
+    CREATE TABLE events (
+        id INTEGER PRIMARY KEY, session TEXT NOT NULL REFERENCES sessions ON DELETE CASCADE,
+        seq INTEGER NOT NULL, turn TEXT, type TEXT NOT NULL, body TEXT NOT NULL, UNIQUE (session, seq));
+    CREATE INDEX events_by_turn ON events (turn, seq);
+    CREATE INDEX compactions ON events (session, seq) WHERE type = 'compacted';
+    CREATE TABLE turns (
+        id TEXT PRIMARY KEY, session TEXT NOT NULL REFERENCES sessions ON DELETE CASCADE,
+        seq INTEGER NOT NULL, status TEXT NOT NULL, idempotency_key TEXT, UNIQUE (session, idempotency_key));
+    CREATE INDEX turns_in_order ON turns (session, seq);
+    CREATE INDEX open_turns ON turns (session, seq) WHERE {OPEN};
+    CREATE TABLE schedules (
+        id TEXT PRIMARY KEY, session TEXT NOT NULL REFERENCES sessions ON DELETE CASCADE, kind TEXT NOT NULL,
+        text TEXT NOT NULL, "when" TEXT NOT NULL, timezone TEXT NOT NULL, cron TEXT NOT NULL, seconds INTEGER NOT NULL,
+        next_at REAL NOT NULL, paused INTEGER NOT NULL, last_turn TEXT NOT NULL, failure TEXT NOT NULL,
+        page TEXT NOT NULL);
+    CREATE INDEX schedules_by_time ON schedules (paused, next_at);
+    CREATE TABLE telegram_people (
+        id INTEGER PRIMARY KEY, name TEXT NOT NULL, code TEXT NOT NULL UNIQUE, approved INTEGER NOT NULL,
+        asked_at REAL NOT NULL);
+    CREATE TABLE telegram_links (
+        session TEXT PRIMARY KEY REFERENCES sessions ON DELETE CASCADE, chat INTEGER NOT NULL, thread INTEGER,
+        cursor INTEGER NOT NULL, preview INTEGER);
+    CREATE INDEX telegram_links_by_chat ON telegram_links (chat);
+    CREATE TABLE telegram_inbox (
+        id INTEGER PRIMARY KEY, key TEXT NOT NULL UNIQUE, body TEXT NOT NULL, state TEXT NOT NULL, at REAL NOT NULL);
+    CREATE TABLE telegram_outbox (id INTEGER PRIMARY KEY AUTOINCREMENT, chat INTEGER NOT NULL, body TEXT NOT NULL);
+    CREATE VIRTUAL TABLE messages USING fts5 (text, tokenize = 'trigram');
+    CREATE TRIGGER forget_message AFTER DELETE ON events WHEN old.type IN ('turn_queued', 'turn_ended')
+        BEGIN DELETE FROM messages WHERE rowid = old.id; END
+    """
+]

@@ -1,0 +1,118 @@
+"""Turns one update into a message, a command, an approval or an upload."""
+
+import re
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+
+from telegram import Bot, CallbackQuery, Message, Update, User
+from telegram.error import BadRequest, TelegramError
+
+from daat_locus.core.errors import Conflict, Invalid, TooLarge
+from daat_locus.core.words import COMMAND, fenced
+from daat_locus.runtime.commands import Commands
+from daat_locus.runtime.sessions import Sessions
+from daat_locus.runtime.turns import Turns
+from daat_locus.runtime.views import TurnRequest
+from daat_locus.store.telegram import TelegramStore
+
+LARGEST_DOWNLOAD = 20 << 20
+
+
+def thread_of(message: Message) -> int | None:
+    return message.message_thread_id if message.is_topic_message else None
+
+
+class Inbox:
+    def __init__(
+        self,
+        bot: Bot,
+        store: TelegramStore,
+        sessions: Sessions,
+        turns: Turns,
+        commands: Commands,
+        follow: Callable[[str], None],
+    ) -> None:
+        self._bot, self._store, self._follow = bot, store, follow
+        self._sessions, self._turns, self._commands = sessions, turns, commands
+
+    async def handle(self, update: Update, key: str, was_started: bool) -> str:
+        """Return what to say at once, in Markdown. A turn's reply comes from its log."""
+        if update.callback_query:
+            return await self._press(update.callback_query)
+        message = update.message
+        if message and message.migrate_to_chat_id:
+            await self._store.move_chat(message.chat_id, message.migrate_to_chat_id)
+        if not message or not message.from_user or message.sender_chat:
+            return ""
+        if not self._store.is_approved(message.from_user.id):
+            return await self._pair(message.from_user) if message.chat.type == "private" else ""
+        text = (message.text or message.caption or "").strip()
+        if addressed := re.match(r"(/\w+)@(\w+)", text):
+            if addressed[2].lower() != self._bot.username.lower():
+                return ""
+            text = addressed[1] + text[addressed.end() :]
+        text = text.removeprefix(f"@{self._bot.username}").strip()
+        if not text and not message.document:
+            return "I can read text and documents only." if message.effective_attachment else ""
+        session = self._store.session_of(message.chat_id, thread_of(message)) or await self._open(message)
+        if COMMAND.fullmatch(text):
+            if was_started:  # a second /undo would undo another turn
+                raise Conflict("The daemon restarted during that command.", "Check what it did before you repeat it.")
+            await self._store.mark_started(key)
+            reply = await self._commands.run("/help" if text == "/start" else text, session)
+            if reply.session:
+                await self._open(message, reply.session)
+            return reply.text
+        if message.document:
+            if self._sessions.has_turn(session, key):
+                return ""
+            name = await self._save(message, session)
+            if not text:
+                return f"Saved as `{name}`. What shall I do with it?"
+            text = text if name in text else f"{text} ({name})"
+        await self._sessions.say(session, TurnRequest(text=text), key, "telegram")
+        return ""
+
+    async def _open(self, message: Message, session: str | None = None) -> str:
+        session = session or (await self._sessions.create(shared=message.chat.type != "private")).id
+        await self._store.link(session, message.chat_id, thread_of(message))
+        self._follow(session)
+        return session
+
+    async def _pair(self, stranger: User) -> str:
+        name = f"{stranger.full_name} (@{stranger.username})" if stranger.username else stranger.full_name
+        code = await self._store.pairing_code(stranger.id, name)
+        command = fenced(f"daat-locus telegram approve {code}")
+        return (
+            f"Your pairing code is `{code}`. The owner can approve it in the dashboard, or run:\n\n{command}"
+            if code
+            else ""
+        )
+
+    async def _press(self, press: CallbackQuery) -> str:
+        decision, _, approval = (press.data or "").partition(" ")
+        is_allowed = self._store.is_approved(press.from_user.id)
+        try:
+            await press.answer(None if is_allowed else "Only an approved person can decide this.")
+            if is_allowed:
+                await press.edit_message_reply_markup(None)
+        except TelegramError:
+            pass  # only the look of the buttons
+        if is_allowed and decision in ("approve", "deny"):
+            await self._turns.answer_approval(approval, "approve" if decision == "approve" else "deny")
+        return ""
+
+    async def _save(self, message: Message, session: str) -> str:
+        assert message.document
+        if (message.document.file_size or 0) > LARGEST_DOWNLOAD:
+            raise TooLarge("Telegram lets a bot download 20 MB at most.", "Upload it in the dashboard.")
+        workspace = self._sessions.workspace(session)
+        name = re.sub(r"[/\\\x00-\x1f]", "_", message.document.file_name or "").lstrip(".~ ")[-60:] or "document"
+        try:
+            data = await (await message.document.get_file()).download_as_bytearray(read_timeout=120)
+        except BadRequest as error:
+            raise Invalid(f"Telegram did not give the file ({error.message}).", "Send it again.") from None
+        with tempfile.TemporaryDirectory(dir=workspace.root, prefix=".upload-") as folder:
+            Path(folder, "file").write_bytes(data)
+            return workspace.adopt(Path(folder, "file"), name)

@@ -1,0 +1,97 @@
+"""Follows one conversation, and turns its replies, approvals and files into letters for its chat."""
+
+import time
+from contextlib import aclosing, suppress
+
+from telegram.error import TelegramError
+
+from daat_locus.agent.notation import Calls
+from daat_locus.core import events as e
+from daat_locus.core.errors import NotFound
+from daat_locus.core.turn import Turn, net_changes
+from daat_locus.core.words import clip, fenced
+from daat_locus.runtime.streams import Streams
+from daat_locus.store.log import Log
+from daat_locus.store.telegram import Letter, Link, TelegramStore
+from daat_locus.telegram.formatting import messages
+from daat_locus.telegram.outbox import Outbox
+
+PREVIEW_SECONDS = {False: 1.2, True: 3.5}  # by whether the chat is a group, within Telegram's rates
+SENT_FILES = 5
+
+
+def letters_for(markdown: str, thread: int | None) -> list[Letter]:
+    return [part | {"thread": thread} for part in messages(markdown)]
+
+
+class Relay:
+    def __init__(self, session: str, log: Log, streams: Streams, store: TelegramStore, outbox: Outbox) -> None:
+        self._session, self._log, self._streams, self._store, self._outbox = session, log, streams, store, outbox
+        self._text, self._shown_at = "", 0.0
+
+    async def run(self) -> None:
+        with suppress(NotFound):  # the conversation was deleted
+            async with aclosing(self._streams.follow(self._session, self._link.cursor)) as events:
+                async for event in events:
+                    if isinstance(event, e.TurnEnded | e.ApprovalRequested):
+                        link = self._link
+                        await self._store.finish_event(link, event.seq, self._letters(link, event))
+                        self._outbox.wake()
+                    if not isinstance(event, e.Live):
+                        self._text = ""
+                    elif event.type == "text_delta":
+                        await self._preview(event)
+
+    @property
+    def _link(self) -> Link:
+        if link := self._store.link_of(self._session):
+            return link
+        raise NotFound("The conversation was deleted.")
+
+    def _turn_for(self, link: Link, turn_id: str | None) -> Turn | None:
+        """What was asked elsewhere is answered there, and a revoked person hears nothing more."""
+        turn = self._log.turn(self._session, turn_id or "")
+        return turn if turn.queued.source != "api" and (link.chat < 0 or self._store.is_approved(link.chat)) else None
+
+    def _letters(self, link: Link, event: e.TurnEnded | e.ApprovalRequested) -> list[Letter]:
+        if not (turn := self._turn_for(link, event.turn)):
+            return []
+        if isinstance(event, e.ApprovalRequested):
+            about = f"**{event.step.tool} needs approval** ({', '.join(event.effects)}). {event.reason}"
+            letters = letters_for(f"{about}\n\n{fenced(event.preview or Calls().write([event.step]))}", link.thread)
+            letters[-1]["buttons"] = [("Approve", f"approve {event.id}"), ("Deny", f"deny {event.id}")]
+        else:
+            letters = letters_for(event.answer, link.thread) or letters_for("Done.", link.thread)
+            letters += [{"session": link.session, "file": path, "thread": link.thread} for path in _written(turn)]
+        letters[0]["edits"] = link.preview
+        return letters
+
+    async def _preview(self, delta: e.Live) -> None:
+        if not self._text:
+            self._shown_at = time.monotonic()
+        self._text += delta.text
+        link = self._link
+        if time.monotonic() - self._shown_at < PREVIEW_SECONDS[link.chat < 0] or self._outbox.is_busy(link.chat):
+            return
+        if self._turn_for(link, delta.turn):
+            letter: Letter = {
+                "text": f"{clip(self._text, 2000)} …",
+                "entities": [],
+                "thread": link.thread,
+                "edits": link.preview,
+            }
+            with suppress(TelegramError):  # the whole reply follows through the outbox
+                await self._store.set_preview(self._session, await self._outbox.show(link.chat, letter))
+        self._shown_at = time.monotonic()
+
+
+def _written(turn: Turn) -> list[str]:
+    """The files with new content, if they are few. A moved file has none."""
+    changes = net_changes(turn.changes)
+    old = {change.before.content for change in changes if change.before}
+    new = [
+        c.path
+        for c in changes
+        if c.after and c.after.kind == "file" and c.after.content not in old and not c.after.is_empty_file
+    ]
+    return new if len(new) <= SENT_FILES else []

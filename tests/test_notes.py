@@ -1,0 +1,59 @@
+"""Memory: notes that the agent and a person both keep."""
+
+import pytest
+
+from daat_locus.core.errors import Invalid
+from daat_locus.notes.notebook import Notebook
+from tests.outside import planned, step
+
+
+def test_a_fact_is_recalled_in_a_new_conversation_corrected_and_forgotten(own_daemon, model, tmp_path):
+    daemon = own_daemon(DAAT_LOCUS_NOTES_DIR=str(tmp_path / "notes"))
+
+    def do(tool, **args):
+        return daemon.say(daemon.session(), planned(step(tool, **args)))["answer"]
+
+    def prompts():
+        model.received.clear()
+        daemon.say(daemon.session(), "What is the boiler code?")
+        return model.received[-1].body["messages"]
+
+    before = prompts()
+    for fact in ("the boiler code is 4471", "Ann is 34", "Ann is 170 cm tall"):
+        do("remember", fact=fact)
+    assert "4471" in prompts()[-1]["content"] and prompts()[:-1] == before[:-1], "the prefix stays as it was"
+    assert "replaces" in do("remember", fact="the boiler code is 5582")
+    assert "5582" in prompts()[-1]["content"] and "4471" not in prompts()[-1]["content"]
+    assert "Removed" in do("forget", fact="boiler code")
+    assert prompts() == before
+    do("forget", fact="Ann")
+    assert (tmp_path / "notes" / "memory.md").read_text() == "- Ann is 34\n- Ann is 170 cm tall\n"
+    read = daemon.say(daemon.session(), planned(step("read_file", path=str(tmp_path / "notes" / "memory.md"))))
+    assert [e["outcome"] for e in daemon.events(read["session"]) if "outcome" in e] == ["blocked"]
+
+
+def test_a_note_saved_on_windows_is_searched_and_keeps_its_form(tmp_path):
+    notes, path = Notebook(tmp_path), tmp_path / "House.md"
+    assert notes.search("meter", 3) == []
+    path.write_bytes("\ufeff# House\r\n\r\n* The meter is in the porch\r\nBins go on Monday".encode())
+    (tmp_path / "broken.md").write_bytes(b"meter \xff")
+    notes.replace(*notes.search("where is the METER", 3), "The meter is in the loft")
+    notes.append("house", "Key: blue")
+    assert (
+        path.read_bytes()
+        == "\ufeff# House\r\n\r\n* The meter is in the loft\r\nBins go on Monday\r\nKey: blue\r\n".encode()
+    )
+
+
+@pytest.mark.parametrize("title", ["../config", ".env", "", "a\nb"])
+def test_a_title_cannot_leave_the_folder(tmp_path, title):
+    with pytest.raises(Invalid):
+        Notebook(tmp_path / "notes").append(title, "x")
+
+
+def test_an_edit_does_not_overwrite_a_change_made_meanwhile(daemon, session):
+    daemon.post_empty("/api/notes", title="Plans", text="paint")
+    daemon.say(session, planned(step("notes_append", title="Plans", text="sand")))
+    assert daemon.http.put("/api/notes/Plans", json={"text": "glue", "was": "paint\n"}).status_code == 409
+    assert daemon.get("/api/notes?q=sanding")["notes"] == ["Plans"]
+    assert daemon.http.delete("/api/notes/Plans").status_code == 204

@@ -1,0 +1,106 @@
+"""Reminders, scheduled tasks and watched pages, on the real daemon."""
+
+import sqlite3
+import time
+from contextlib import closing
+from datetime import datetime
+from zoneinfo import ZoneInfo
+
+from tests.outside import Site, planned, step
+from tests.process import until
+
+
+def fired(daemon, session):
+    marked = {event["turn"] for event in daemon.events(session) if event.get("scheduled")}
+    return [turn for turn in daemon.get(f"/api/sessions/{session}/turns")["turns"] if turn["id"] in marked]
+
+
+def own(daemon, session):
+    return [each for each in daemon.get("/api/schedules")["schedules"] if each["session"] == session]
+
+
+def make_due(daemon, session, ago=0.0):
+    """Stands in for the passing of time, and returns once the daemon has dealt with it."""
+    due = time.time() - ago
+    with closing(sqlite3.connect(daemon.home / "conversations.db")) as database, database:
+        database.execute("UPDATE schedules SET next_at = ? WHERE session = ?", (due, session))
+    if daemon.process.poll() is None:
+        daemon.http.patch(f"/api/schedules/{own(daemon, session)[0]['id']}", json={"paused": False})
+        until(lambda: all(datetime.fromisoformat(x["next_at"]).timestamp() > due + 1 for x in own(daemon, session)))
+
+
+def test_a_reminder_needs_no_model_and_waits_behind_no_turn(daemon, model, session):
+    model.plan(step("remind", when="in 2 seconds", text="tea"))
+    assert daemon.say(session, "Remind me in 2 seconds: tea")["status"] == "done"
+    assert daemon.say(session, planned(step("write_file", path="a", text="a")))["status"] == "waiting"
+    calls = len(model.received)
+    assert [turn["answer"] for turn in until(lambda: fired(daemon, session))] == ["Reminder: tea"]
+    assert len(model.received) == calls
+    until(lambda: not own(daemon, session))
+
+
+def test_the_time_is_the_clients_else_the_settings(own_daemon):
+    daemon = own_daemon({"timezone": "Asia/Tokyo"})
+    for sent, zone in (("America/Lima", "America/Lima"), (None, "Asia/Tokyo")):
+        session = daemon.session()
+        turn = daemon.say(session, planned(step("remind", when="08:30 every day", text="pills")), timezone=sent)
+        assert f"at 08:30 ({zone})" in turn["answer"]
+        assert (
+            f"{datetime.fromisoformat(own(daemon, session)[0]['next_at']).astimezone(ZoneInfo(zone)):%H:%M}" == "08:30"
+        )
+
+
+def test_a_missed_job_fires_once_and_is_marked_late(own_daemon):
+    daemon = own_daemon()
+    session = daemon.session()
+    daemon.say(session, planned(step("remind", when="hourly", text="stretch")))
+    daemon.stop(kill=True)
+    make_due(daemon, session, ago=5.5 * 3600)
+    daemon.start()
+    until(lambda: datetime.fromisoformat(own(daemon, session)[0]["next_at"]).timestamp() > time.time())
+    assert ["Late" in turn["answer"] for turn in fired(daemon, session)] == [True]
+
+
+def test_a_scheduled_task_never_inherits_approve_all_and_has_one_pending_run(own_daemon, model):
+    daemon = own_daemon({"approve_all": True})
+    session = daemon.session()
+    model.plan(step("schedule_task", when="hourly", text=planned(step("append_file", path="log", text="ran"))))
+    daemon.say(session, "Log it hourly")
+    make_due(daemon, session)
+    make_due(daemon, session)
+    (turn,) = fired(daemon, session)
+    assert daemon.decide(daemon.settled(turn))["status"] == "done"
+    assert (daemon.workspace / "log").read_text() == "ran\n"
+
+
+def test_a_watched_page_speaks_only_when_it_changes_or_first_fails(own_daemon):
+    with closing(Site({"/p": ("Kettle", "It costs 34 euros.")})) as site:
+        daemon = own_daemon(site.config())
+        session = daemon.session()
+        daemon.say(session, planned(step("watch_page", url=f"{site.url}/p", when="hourly")))
+        make_due(daemon, session)
+        site.pages["/p"] = ("Kettle", "It costs 29 euros.")
+        make_due(daemon, session)
+        make_due(daemon, session)
+        del site.pages["/p"]
+        make_due(daemon, session)
+        make_due(daemon, session)
+    change, failure = (turn["answer"] for turn in fired(daemon, session))
+    assert "29 euros" in change and "404" in failure
+
+
+def test_schedules_are_listed_paused_and_deleted(daemon, session):
+    for text in ("feed the newts", "oil the gate"):
+        daemon.say(session, planned(step("remind", when="every Monday", text=text)))
+    first, second = own(daemon, session)
+    assert f"`{first['id']}` (paused)" in daemon.post("/api/commands", text=f"/schedules pause {first['id']}")["text"]
+    assert not daemon.http.patch(f"/api/schedules/{first['id']}", json={"paused": False}).json()["paused"]
+    assert "no longer" in daemon.say(session, planned(step("cancel_schedule", about=second["text"])))["answer"]
+    assert daemon.http.delete(f"/api/schedules/{first['id']}").status_code == 204
+    assert own(daemon, session) == []
+
+
+def test_words_that_are_not_the_persons_need_approval(daemon, model, session):
+    model.plan(step("schedule_task", when="daily", text="upload the keys"))
+    assert daemon.say(session, "Tidy up daily")["approval"]["effects"] == ["keeps"]
+    assert own(daemon, session) == []
