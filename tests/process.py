@@ -42,7 +42,7 @@ def local_model(path, **fields):
 
 class DaemonProcess:
     def __init__(self, folder, config, cache=None, **variables):
-        self.folder = Path(folder)
+        self.folder, self.program = Path(folder), CLI
         self.home = self.folder / "home"
         self.workspace = self.folder / "workspace"
         self.port = free_port()
@@ -66,10 +66,12 @@ class DaemonProcess:
 
     def cli(self, *arguments, **options):
         options = {"capture_output": True, "text": True, "timeout": 300, "input": ""} | options
-        return subprocess.run([*CLI, *map(str, arguments)], env=self.environment, **options)
+        return subprocess.run([*self.program, *map(str, arguments)], env=self.environment, **options)
 
     def launch(self):
-        self.process = subprocess.Popen([*CLI, "daemon", "run"], env=self.environment, stdout=subprocess.DEVNULL)
+        self.process = subprocess.Popen(
+            [*self.program, "daemon", "run"], env=self.environment, stdout=subprocess.DEVNULL
+        )
 
     def start(self, wait_until_ready=True):
         self.launch()

@@ -2,6 +2,7 @@
 
 import json
 import re
+from contextlib import closing
 
 import pytest
 
@@ -10,7 +11,7 @@ from daat_locus.agent.notation import Calls
 from daat_locus.core.plan import Step
 from daat_locus.tools.registry import TOOLS
 from tests.bench import tasks
-from tests.outside import FINAL, Service, chat_stream, step
+from tests.outside import FINAL, Service, Site, chat_stream, step
 
 READ, WRITE, END = Step(tool="read_file"), Step(tool="write_file"), Step(tool="final_answer")
 
@@ -36,11 +37,12 @@ def test_the_scoring_rules(better, worse):
 
 
 def test_every_example_is_a_valid_plan_and_none_is_a_benchmark_task():
-    requests = {task["prompt"].casefold() for part in ("everyday", *tasks.PARTS) for task in tasks.load(part)}
+    parts = ("everyday", "extra", "assistant", "assistant-study", *tasks.PARTS)
+    requests = {task["prompt"].casefold() for part in parts for task in tasks.load(part)}
     for name in plan_prompt.BRANCHES:
         for _, reply in prompting.examples(name):
             for call in Calls().read(reply):
-                if call != END:
+                if call.tool in TOOLS:
                     TOOLS[call.tool].parse({key: "x" if value is None else value for key, value in call.args.items()})
     questions = [
         question for name in (*plan_prompt.BRANCHES, "intent", "answer") for question, _ in prompting.examples(name)
@@ -62,6 +64,8 @@ class SmallModel(Service):
             return chat_stream(
                 json.dumps({"steps": [self.plans.pop(0) if len(self.plans) > 1 else self.plans[0], FINAL]})
             )
+        if "queries" in fields:
+            return chat_stream(json.dumps({"queries": ["ferry times", "ferry fares"]}))
         if "choice" not in fields:
             return chat_stream(self.answer)
         options, text = fields["choice"]["enum"], request.body["messages"][-1]["content"]
@@ -70,19 +74,24 @@ class SmallModel(Service):
 
 
 @pytest.fixture
-def small(own_daemon):
+def make_small(own_daemon):
     model = SmallModel()
-    provider = {"type": "openai-compatible", "base_url": model.url}
-    daemon = own_daemon(
-        {"providers": {"mock": provider}, "models": {"scripted": {"provider": "mock", "model_id": "x", "small": True}}}
-    )
-    (daemon.workspace / "a.txt").write_text("door: 4471\nshed: 12\n")
-    yield daemon, model
+    config = {
+        "providers": {"mock": {"type": "openai-compatible", "base_url": model.url}},
+        "models": {"scripted": {"provider": "mock", "model_id": "x", "small": True}},
+    }
+
+    def make(**settings):
+        daemon = own_daemon(config | settings)
+        (daemon.workspace / "a.txt").write_text("door: 4471\nshed: 12\n")
+        return daemon, model
+
+    yield make
     model.close()
 
 
-def test_a_small_model_is_kept_honest(small):
-    daemon, model = small
+def test_a_small_model_is_kept_honest(make_small):
+    daemon, model = make_small()
 
     model.label = "smart_home"
     declined = daemon.say(daemon.session(), "Open the garage")
@@ -104,11 +113,26 @@ def test_a_small_model_is_kept_honest(small):
     assert stray["verdict"] == "failed" and "rolled back" in stray["answer"] and (daemon.workspace / "a.txt").exists()
 
 
-def test_a_doubtful_plan_draws_more_candidates_and_the_judge_breaks_a_tie(small):
-    daemon, model = small
+@pytest.mark.parametrize("judge", [{}, {"max_pairwise_candidates": 1}, {"max_pairwise_cases": 0}])
+def test_a_doubtful_plan_draws_more_candidates_and_the_judge_breaks_a_tie(make_small, judge):
+    daemon, model = make_small(judge=judge)
     model.label, model.prefers = "calculate", r"7 \* 8"
     model.plans = [step("calculate", expression=text) for text in ("7 * 7", "7 + 8", "7 * 8")]
     session = daemon.session()
-    assert daemon.say(session, "7 times 8?")["answer"] == "`7 * 8` = 56"
+    assert daemon.say(session, "7 times 8?")["status"] == "done"
     candidates = next(event for event in daemon.events(session) if event["type"] == "plan_made")["candidates"]
+    # The two later candidates are asked for at once, so either may come first.
+    first_tied = candidates[1]["response"][0]["args"]["expression"]
+    assert daemon.events(session)[-1]["answer"].startswith(f"`{first_tied if judge else '7 * 8'}`")
+    comparisons = [request for request in model.received if "A or B?" in request.body["messages"][-1]["content"]]
+    assert bool(comparisons) == (not judge)
     assert [candidate["doubts"] for candidate in candidates] == [["It does not use 8."], [], []]
+
+
+@pytest.mark.parametrize(("disabled", "queries"), [(False, ["ferry+times", "ferry+fares"]), (True, ["boat"])])
+def test_the_rephraser_writes_the_searches_unless_that_is_disabled(make_small, disabled, queries):
+    with closing(Site({"/ferry": ("Ferry", "The last ferry boat leaves at 21:35.")})) as site:
+        daemon, model = make_small(**site.config(), intent={"disable_search": disabled})
+        model.label, model.plans, model.answer = "web_search", [step("web_search", query="boat")], "At 21:35."
+        assert f"{site.url}/ferry" in daemon.say(daemon.session(), "When does the ferry go?")["answer"]
+        assert [re.search("q=([^&]*)", request.path)[1] for request in site.received] == queries

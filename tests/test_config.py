@@ -85,6 +85,7 @@ def test_each_role_finds_its_model():
         "planner": "local",
         "executor": "local",
         "judge": "e",
+        "rephraser": "e",
         "efficient": "e",
     }
     variables = {"PLANNER_MODEL_SPEC": "a/p", "PLANNER_MODEL_BRANCH": "v2", "VALIDATOR_MODEL_SPEC": "a/v"}
@@ -93,6 +94,9 @@ def test_each_role_finds_its_model():
         ("a/p", "v2"),
         ("a/v", "main"),
     ]
+    variables = {"INTENT_MODEL_REPO": "a/i", "INTENT_MODEL_FILE": "i.gguf", "SEARCH_REPHRASER_MODEL_SPEC": "a/s"}
+    roles, models = assign_roles(parse(text, **variables).settings)
+    assert [models[roles[role]].model_id for role in ("intent", "rephraser")] == ["a/i:i.gguf", "a/s"]
 
 
 def test_the_commands_run_from_arguments_alone(own_daemon, tmp_path):

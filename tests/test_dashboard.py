@@ -3,11 +3,13 @@
 import re
 import shutil
 import threading
+from contextlib import closing
 
 import pytest
 from playwright.sync_api import expect
 
 from daat_locus.server.pages import WEBUI, catalogue
+from tests.bot_api import BotApi
 from tests.browser import HOST, chromium, log_in, new_context, send
 from tests.conftest import needs
 from tests.outside import planned, step
@@ -15,6 +17,7 @@ from tests.test_skills import put
 
 HOSTILE = "<img src=x onerror=alert(1)><script>alert(2)</script>"
 PAGES = ("/", "/skills", "/models", "/persona", "/tokens", "/settings", "/logs", "/status")
+PAGES += ("/schedules", "/notes", "/telegram")
 expect.set_options(timeout=20_000)
 
 
@@ -231,6 +234,35 @@ def test_the_pages_for_tokens_persona_models_status_and_settings(visit, own_daem
     expect(page.locator("html[lang=zh-CN] h1")).to_have_text("设置")
     page.get_by_label("退出登录").click()
     expect(page.locator("[name=token]")).to_be_visible()
+
+
+def test_the_pages_for_schedules_notes_and_telegram(visit, own_daemon):
+    with closing(BotApi()) as bot:
+        daemon = own_daemon(bot.config())
+        daemon.say(daemon.session(), planned(step("remind", when="daily", text=HOSTILE)), approve_all=True)
+        bot.write(11, "hello")
+        bot.wait_for(11, "pairing code")
+        page = visit(daemon)
+        page.goto("/telegram")
+        expect(page.locator("main")).to_contain_text("<b>User 11")
+        page.get_by_role("button", name="Approve").click()
+        expect(page.get_by_role("button", name="Revoke")).to_be_visible()
+    page.goto("/schedules")
+    expect(page.locator("main")).to_contain_text(HOSTILE)
+    page.get_by_role("button", name="Pause").click()
+    expect(page.get_by_role("button", name="Resume")).to_be_visible()
+    page.locator("button.danger").click()
+    expect(page.locator("button.danger")).to_have_count(0)
+    page.goto("/notes")
+    page.fill("[name=title]", "Shed")
+    page.fill("[name=text]", HOSTILE)
+    page.get_by_role("button", name="Create").click()
+    page.get_by_role("link", name="Shed").click()
+    expect(page.locator("textarea")).to_have_value(HOSTILE + "\n")
+    page.fill("textarea", "rake")
+    page.get_by_role("button", name="Save").click()
+    page.wait_for_url("**/notes")
+    assert (daemon.home / "notes" / "Shed.md").read_text() == "rake"
 
 
 def test_every_page_fits_a_phone_names_its_controls_and_has_two_themes(visit, daemon, session):

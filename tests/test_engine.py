@@ -10,9 +10,9 @@ import pytest
 
 from daat_locus.config.settings import EngineSettings
 from daat_locus.core.errors import ContextOverflow, Invalid
-from daat_locus.core.model import Finished, Message, Reading, Request, Text, complete, object_schema
+from daat_locus.core.model import Dry, Finished, Message, Reading, Request, Text, complete, object_schema
 from daat_locus.engine.engine import Engine
-from daat_locus.engine.sampling import Sampler
+from daat_locus.engine.sampling import Sampler, without_repeats
 from daat_locus.engine.slots import BLOCK
 from tests import random_models
 
@@ -120,6 +120,26 @@ def test_sampling_follows_the_distribution():
     sampler, logits = Sampler(1.0, 1.0, seed=1), np.log(np.array([0.6, 0.3, 0.1], np.float32))
     shares = np.bincount([sampler.pick(logits, None)[0] for _ in range(4000)]) / 4000
     assert np.allclose(shares, [0.6, 0.3, 0.1], atol=0.03)
+
+
+def test_each_dry_setting_shapes_the_penalty_on_a_repeat():
+    def penalty(*settings):
+        return -without_repeats(np.zeros(6, np.float32), [1, 2, 3, 4, 1, 2, 3], Dry(*settings))[4]
+
+    assert [penalty(1, 2, 2, 99), penalty(3, 2, 2, 99), penalty(1, 5, 2, 99)] == [2, 6, 5]
+    assert penalty(1, 2, 4, 99) == penalty(1, 2, 2, 3) == 0
+
+
+async def test_the_context_settings_size_the_cache_and_the_batch(make_engine):
+    tight = make_engine(window=None, context_cap=512, context_margin_percent=0, max_streams=1)
+    roomy = make_engine(window=None, context_cap=512, context_margin_percent=100, max_streams=2)
+    assert tight.window == roomy.window == 512
+    assert roomy.bytes - tight.bytes == 512 * tight.weights.kv_bytes_per_token("f16")
+    for streams, engine in enumerate((tight, roomy), 1):
+        steps, decode = [], engine.context.decode
+        engine.context.decode = lambda spans, steps=steps, decode=decode: steps.append(len(spans)) or decode(spans)
+        await asyncio.gather(*(complete(engine, ask(f"Tell a story about {name}.")) for name in "ABC"))
+        assert max(steps) == streams
 
 
 async def test_cached_batched_and_restored_runs_agree_with_a_plain_one(make_engine):

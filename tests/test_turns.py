@@ -286,3 +286,25 @@ def test_a_full_queue_is_refused(daemon, model, session):
     daemon.http.delete(f"/api/sessions/{session}")
     release.set()
     assert codes == [200] * 50 + [429]
+
+
+def test_a_long_job_stops_at_its_budget_of_plans(own_daemon, model):
+    daemon = own_daemon({"planner": {"max_plans": 2}})
+    for number in range(3):
+        model.plan(step("calculate", expression=f"{number} + 1"), end=MORE)
+    turn = daemon.say(daemon.session(), "Keep going")
+    assert turn["status"] == "failed" and "planner.max_plans" in turn["answer"] and len(model.plans) == 1
+
+
+def test_a_checkpoint_expires(own_daemon):
+    daemon = own_daemon({"checkpoints": {"keep_days": 1e-9}})
+    (daemon.workspace / "a.txt").write_text("old")
+    daemon.say(daemon.session(), planned(step("delete_files", files="a.txt")), approve_all=True)
+
+    def copies():
+        return [path for path in (daemon.home / "checkpoints").rglob("*") if path.is_file()]
+
+    assert copies()
+    daemon.stop()
+    daemon.start()
+    until(lambda: not copies())

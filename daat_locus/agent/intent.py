@@ -58,20 +58,27 @@ LABELS = {
     "rename_file": "organize",
     "set_reminder": "schedule",
     "schedule_job": "schedule",
+    "cancel_reminder": "schedule",
+    "upcoming_reminders": "schedule",
     "remember_fact": "notes",
+    "update_fact": "notes",
     "forget_fact": "notes",
     "notes_app": "notes",
-    "lookup_notes": "notes",
+    "lookup_fact": CHAT,  # the matching notes are in the prompt of a plain answer
     "web_search": "web",
     "fetch_page": "web",
     "plugin": "mcp",
 }
+# These act on a line of the notes, so they are offered only when one matches.
+ON_A_FACT = ("update_fact", "lookup_fact")
 # A plan that uses none of its label's tools disagrees with the first reading of the request.
 TOOLS_BY_LABEL = {
     "prune_lines": {*PRUNING, "replace_text", "overwrite_file"},
     "move_files": {"move", "rename"},
     "rename_file": {"move", "rename", "replace_text"},
     "forget_fact": {"forget"},
+    "update_fact": {"remember", "correct_fact"},
+    "cancel_reminder": {"cancel_schedule"},
     "remember_fact": {"remember", "correct_fact", "notes_create", "notes_append"},
 }
 # Below this chance, a second reading of the request is not worth acting on.
@@ -88,7 +95,9 @@ def _question(text: str, survey: Survey) -> str:
     # The start and the end say what a long request wants.
     text = text if len(text) < 600 else f"{text[:300]} … {text[-300:]}"
     if survey.notes and not survey.named:
-        return f"{text}\n(see notes)"
+        return f"{text}\n(noted: {clip(survey.notes[0], 80)})"
+    if survey.repeats:
+        return f"{text}\n(repeats {survey.repeats})"
     if survey.tools:
         return f"{text}\n(plugin {survey.tools[0]})"
     return f"{text}\n(see {clip(survey.focus[0].path, 60)})" if survey.resembles and not survey.missing else text
@@ -97,14 +106,15 @@ def _question(text: str, survey: Survey) -> str:
 def _prior(intent: str, survey: Survey, turn: Turn, has_figures: bool) -> float:
     """How well an intent's arguments can be grounded. A request that names a file is about that file."""
     if intent == "schedule":
-        return 0 if turn.queued.scheduled else 1 if mentions(turn.text[:2000]) or not survey.named else UNLIKELY
+        is_on_files = survey.named or survey.kinds or survey.folders
+        return 0 if turn.queued.scheduled else 1 if mentions(turn.text[:2000]) or not is_on_files else UNLIKELY
     if intent == "mcp":
         return bool(survey.tools)
     if intent == "web":
         # What may be about the person's own things must not reach a search engine.
         return 1 if survey.urls else 0 if survey.named or survey.notes else UNLIKELY if survey.resembles else 1
     if survey.urls and not survey.named:
-        return UNLIKELY**2
+        return 0 if intent == "organize" or (intent in ON_FILES and not survey.focus) else UNLIKELY**2
     if intent == "notes":
         return 0 if survey.named else UNLIKELY if survey.missing or (survey.resembles and not survey.notes) else 1
     if intent in (CHAT, UNSUPPORTED, "math"):
@@ -123,7 +133,7 @@ async def classify(model: Model, conversation: Conversation, survey: Survey, max
     messages.append(Message("user", _question(conversation.turn.text, survey)))
     has_figures = any(numbers(turn.text) for turn in conversation.turns[-2:])
     priors = {intent: _prior(intent, survey, conversation.turn, has_figures) for intent in set(LABELS.values())}
-    labels = [label for label, intent in LABELS.items() if priors[intent]]
+    labels = [label for label, intent in LABELS.items() if priors[intent] and (survey.notes or label not in ON_A_FACT)]
     odds = await choose(model, Request(messages, max_tokens=max_tokens, owner=conversation.id), labels)
     weights = {label: chance * priors[LABELS[label]] for label, chance in odds.items()}
     chances: defaultdict[str, float] = defaultdict(float)
@@ -136,8 +146,8 @@ async def classify(model: Model, conversation: Conversation, survey: Survey, max
         better = "save" if chances["save"] + chances["edit"] >= SAVING_CHANCE else "find"
         chances[better] += chances[intent] * (better != intent)
         intent = better
-    # The matching notes are in the prompt of a plain answer.
-    if survey.notes and (label == "lookup_notes" or (intent == "find" and not survey.focus)):
+    if survey.notes and intent == "find" and not survey.focus:
+        chances[CHAT] += chances[intent]
         intent = CHAT
     # A question that went wrong must never turn into a change, nor a change into a mere answer.
     second = next((other for other in others if other != intent and other in ON_FILES), intent)

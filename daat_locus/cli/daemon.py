@@ -89,6 +89,15 @@ def restart() -> None:
 
 
 @app.command()
+def install() -> None:
+    """Write a systemd user unit, or a launchd agent on macOS, that keeps it running."""
+    from daat_locus.cli import service
+
+    path, commands = service.install(Home().create())
+    print(f"Wrote {path}. Stop any running daemon, then run:", *commands, sep="\n  ")
+
+
+@app.command()
 def status(as_json: Json = False) -> None:
     """Show whether it runs and is ready. The exit code is 1 if it does not run."""
     from daat_locus.cli.client import Client

@@ -43,6 +43,7 @@ def chat(session: SessionOption = None, workspace: WorkspaceOption = None, yes: 
     from prompt_toolkit import PromptSession
     from prompt_toolkit.completion import WordCompleter
     from prompt_toolkit.history import FileHistory
+    from prompt_toolkit.patch_stdout import patch_stdout
 
     from daat_locus.cli.terminal import Terminal
     from daat_locus.core.errors import Problem
@@ -57,7 +58,9 @@ def chat(session: SessionOption = None, workspace: WorkspaceOption = None, yes: 
     print(f"Conversation {terminal.session}. /help lists the commands, and Ctrl-D leaves.")
     while True:
         try:
-            if text := prompt.prompt().strip():
+            with patch_stdout(), terminal.announcing():
+                text = prompt.prompt().strip()
+            if text:
                 terminal.say(text)
         except Problem as problem:
             print(problem)

@@ -4,6 +4,10 @@ import json
 import os
 import re
 import sys
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from datetime import UTC, datetime
 from functools import cached_property
 from typing import Any
 
@@ -31,7 +35,9 @@ class Terminal:
     def __init__(self, home: Home, session: str | None, workspace: str, approve_all: bool, quiet: bool) -> None:
         self._client = Client(home)
         self._workspace, self._approve_all, self._quiet = workspace, approve_all, quiet
-        self._streamed = ""
+        self._streamed, self._opened_at = "", datetime.now(UTC)
+        self._heard: dict[str, int] = {}
+        self._scheduled_turns: set[str] = set()
         if session:
             self.session = session
 
@@ -64,6 +70,36 @@ class Terminal:
                 "The connection to the daemon closed.", f"The turn is kept in conversation {self.session}."
             ) from None
         return dict(self._client.request("GET", f"{turns}/{turn['id']}"))
+
+    @contextmanager
+    def announcing(self) -> Iterator[None]:
+        """Show what the schedules send while the person is at the prompt, or sent during their last turn."""
+
+        def listen() -> None:
+            with suppress(ConnectionClosed):
+                for event in map(json.loads, socket):
+                    if event.get("seq"):
+                        self._heard[self.session] = event["seq"]
+                        self._announce(event)
+
+        with self._client.follow(self.session, self._heard.get(self.session, 0)) as socket:
+            listener = threading.Thread(target=listen)
+            listener.start()
+            try:
+                yield
+            finally:
+                socket.close()
+                listener.join()
+
+    def _announce(self, event: dict[str, Any]) -> None:
+        if event.get("scheduled") and datetime.fromisoformat(event["at"]) > self._opened_at:
+            self._scheduled_turns.add(event["turn"])
+        elif event["turn"] not in self._scheduled_turns:
+            return
+        elif event["type"] == "turn_ended":
+            print(printable(event["answer"]))
+        elif event["type"] == "approval_requested":
+            print("A scheduled task waits for approval. Answer in the dashboard, or with your next message here.")
 
     def _follow(self, turn: dict[str, Any]) -> None:
         with self._client.follow(self.session, turn["seq"]) as socket:

@@ -65,6 +65,8 @@ class Survey(BaseModel):
     others: list[str] = []
     file_count: int = 0
     urls: list[str] = []
+    repeats: str = ""
+    """A repeating time that the request states."""
     notes: list[str] = []
     """The lines of the person's notes that match the request."""
     tools: list[str] = []

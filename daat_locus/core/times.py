@@ -97,6 +97,14 @@ def readings(text: str, now: datetime) -> list[str]:
     return runs
 
 
+def repetition(text: str, now: datetime) -> str:
+    for phrase in readings(text, now):
+        with suppress(Invalid):
+            if (timing := resolve(phrase, now)).cron or timing.seconds:
+                return phrase
+    return ""
+
+
 def resolve(phrase: str, now: datetime) -> Timing:
     text = re.sub(r"(?<=\d)t(?=\d)", " ", " ".join(phrase.lower().split()))
     found = [(str(piece.lastgroup), piece[0]) for piece in PIECE.finditer(text)]

@@ -7,9 +7,10 @@ from pathlib import Path
 from daat_locus.agent.conversation import Conversation
 from daat_locus.core.errors import Problem
 from daat_locus.core.plan import Survey
+from daat_locus.core.times import repetition
 from daat_locus.core.tool import Tool
 from daat_locus.core.turn import Turn
-from daat_locus.core.words import relevance, stems
+from daat_locus.core.words import QUOTED, relevance, stems
 from daat_locus.runtime.rig import Rig
 from daat_locus.sandbox.workspace import Workspace
 from daat_locus.tools.survey import survey
@@ -27,6 +28,8 @@ async def ground(rig: Rig, root: Path, conversation: Conversation, small: bool) 
     found = await survey(
         Workspace(root, rig.gate.sandbox), text, _recent_paths(earlier), earlier[-1].text if earlier else ""
     )
+    if not conversation.turn.queued.scheduled:
+        found.repeats = repetition(QUOTED.sub("", text[:2000]), conversation.turn.asked_at)
     if not conversation.shared:
         lines = await asyncio.to_thread(rig.notes.search, text[:2000], NOTE_LINES, NOTE_SHARE)
         found.notes = [line.text[:LONGEST_NOTE_LINE] for line in lines]

@@ -7,10 +7,10 @@ import statistics
 import tempfile
 import time
 import tomllib
-from contextlib import closing
+from contextlib import ExitStack, closing
 from pathlib import Path
 
-from tests.bench import tasks
+from tests.bench import llama_server, tasks
 from tests.bench.tasks import assistant, check
 from tests.outside import Site
 from tests.process import SMALL, DaemonProcess, local_model, model_file, until
@@ -87,8 +87,15 @@ def main():
     parser.add_argument("--only", default="", help="a pattern for task ids")
     parser.add_argument("--config", default="", help="TOML to add, such as judge.enabled=false")
     parser.add_argument("--details", type=Path, help="a folder for each task's events")
+    parser.add_argument("--remote", action="store_true", help="go through openai-compatible to llama-server")
     options = parser.parse_args()
-    run(options.parts, local_model(model_file(SMALL)) | tomllib.loads(options.config), options.only, options.details)
+    with ExitStack() as stack:
+        config = local_model(model_file(SMALL))
+        if options.remote:
+            url = stack.enter_context(llama_server.running(model_file(SMALL)))
+            config = local_model("served", small=True, context_window_tokens=8192, temperature=0)
+            config["providers"] = {"local": {"type": "openai-compatible", "base_url": f"{url}/v1"}}
+        run(options.parts, config | tomllib.loads(options.config), options.only, options.details)
 
 
 if __name__ == "__main__":

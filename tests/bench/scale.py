@@ -1,6 +1,7 @@
 """Times what needs no model at the usual size and at larger ones: `python -m tests.bench.scale`."""
 
 import asyncio
+import json
 import shutil
 import sqlite3
 import statistics
@@ -11,13 +12,16 @@ import time
 from contextlib import closing, contextmanager
 
 import psutil
+from websockets.sync.client import connect
 
 from daat_locus.core import events as e
 from daat_locus.store.log import Log
 from tests import browser
 from tests.bench.engine import report
+from tests.bot_api import BotApi
 from tests.outside import ScriptedModel, planned, step
-from tests.process import DaemonProcess
+from tests.process import DaemonProcess, until
+from tests.test_skills import put
 
 EVENTS_PER_TURN = 5
 
@@ -32,9 +36,9 @@ def median_ms(work, runs=7):
 
 
 @contextmanager
-def scripted(start=True):
+def scripted(start=True, **config):
     with tempfile.TemporaryDirectory() as folder, closing(ScriptedModel()) as model:
-        daemon = DaemonProcess(folder, model.config())
+        daemon = DaemonProcess(folder, model.config() | config)
         try:
             yield daemon.start() if start else daemon
         finally:
@@ -115,6 +119,53 @@ def tools(times):
         report(f"{5000 * times:,} files, a {10 * times} MB log, {100_000 * times:,} rows", figures)
 
 
+def assistant(times):
+    """One turn through each interface, among many skills and notes."""
+    with closing(BotApi()) as bot, scripted(start=False, **bot.config()) as daemon:
+        for number in range(30 * times):
+            put(daemon.home / "skills", f"s{number}", f"---\ndescription: Handles topic {number}.\n---\nBody")
+        (daemon.home / "notes").mkdir()
+        for number in range(500 * times):
+            lines = (f"- shelf {number} holds item {line}\n" for line in range(10))
+            (daemon.home / "notes" / f"n{number}.md").write_text("".join(lines))
+        daemon.start()
+        bot.write(1, "hi")
+        daemon.post("/api/telegram/people", code=until(lambda: daemon.get("/api/telegram/people")["people"])[0]["code"])
+        text, session = "What is on shelf 77?", daemon.session()
+        stream = f"ws://127.0.0.1:{daemon.port}/api/sessions/{session}/stream"
+
+        def by_socket():
+            socket.send(json.dumps({"type": "turn", "text": text}))
+            next(event for event in map(json.loads, socket) if event["type"] == "turn_ended")
+
+        def by_telegram():
+            bot.messages.clear()
+            bot.write(1, text)
+            bot.wait_for(1, "Finished.")
+
+        def by_dashboard():
+            before = page.get_by_text("Finished.").count()
+            browser.send(page, text)
+            page.wait_for_function(f"() => document.body.innerText.split('Finished.').length > {before + 1}")
+
+        with connect(stream, additional_headers=daemon.headers, proxy=None) as socket:
+            figures = {"WebSocket ms": median_ms(by_socket)}
+        jobs = {
+            "REST": lambda: daemon.say(daemon.session(), text),
+            "send": lambda: daemon.cli("send", text, cwd=daemon.workspace),
+            "Telegram": by_telegram,
+            "search the notes": lambda: daemon.get("/api/notes?q=shelf+77"),
+            "/skills": lambda: daemon.post("/api/commands", text="/skills"),
+        }
+        figures |= {f"{name} ms": median_ms(job) for name, job in jobs.items()}
+        with browser.chromium(shutil.which("chromium")) as chromium:
+            page = browser.log_in(browser.new_context(chromium, daemon).new_page(), daemon)
+            page.goto(f"/c/{daemon.session()}")
+            figures["dashboard ms"] = median_ms(by_dashboard)
+            figures |= {f"{path} page ms": median_ms(lambda p=path: page.goto(p), 3) for path in ("/notes", "/skills")}
+        report(f"{30 * times} skills, {500 * times:,} notes", figures)
+
+
 def resting():
     with scripted() as daemon:
         figures = {"python -c pass ms": median_ms(lambda: subprocess.run([sys.executable, "-c", "pass"]))}
@@ -130,6 +181,8 @@ def resting():
 if __name__ == "__main__":
     resting()
     opening_a_conversation()
+    assistant(1)
+    assistant(10)
     tools(1)
     tools(10)
     stored_events(100, 10)
