@@ -71,7 +71,7 @@ def test_chat_has_approvals_completion_and_history(daemon, workspace):
     terminal.send("\r")
     terminal.expect("Undone.*>")
     terminal.send(planned(step("remind", when="in 1 second", text="stretch")) + "\r")
-    terminal.expect("Reminder: stretch")
+    terminal.expect("Reminder: stretch.*>")
     terminal.sendeof()
     terminal.expect(pexpect.EOF)
     assert re.search(r"^\+/undo$", (daemon.home / "chat_history").read_text(), re.M)

@@ -308,3 +308,14 @@ def test_a_checkpoint_expires(own_daemon):
     daemon.stop()
     daemon.start()
     until(lambda: not copies())
+
+
+def test_a_folder_is_sorted_by_type_and_that_is_undone(daemon, session, workspace):
+    names = {"a.JPG", "b [1].jpg", "cv.pdf", "Makefile", ".hidden.txt"}
+    for name in names:
+        (workspace / name).write_text(name)
+    daemon.say(session, planned(step("sort_into_folders", folder=".", by="type")), approve_all=True)
+    found = {str(path.relative_to(workspace)) for path in workspace.rglob("*") if path.is_file()}
+    assert found == {"jpg/a.JPG", "jpg/b [1].jpg", "pdf/cv.pdf", "Makefile", ".hidden.txt"}
+    daemon.post("/api/commands", text="/undo", session=session)
+    assert {path.name for path in workspace.iterdir()} == names

@@ -75,6 +75,9 @@ def _was_emptied(change: Change) -> bool:
 def _is_covered(change: Change, conversation: Conversation) -> bool:
     turn = conversation.turn
     intent = turn.attempts[-1].intent
+    # Sorting a folder loses nothing, and is about all that is in it.
+    if all(call.step.tool == "sort_into_folders" for call in turn.attempts[-1].calls):
+        return True
     if intent.intent == GENERAL:
         calls = json.dumps([call.step.args for attempt in turn.attempts for call in attempt.calls], ensure_ascii=False)
         return _ran_code(turn.attempts[-1]) or basename(change.path) in calls or intent.survey.covers(change.path)

@@ -20,7 +20,7 @@ EDITING = (
     *("prepend_file", "replace_text", "change_value", "write_numbers"),
     *("sort_lines", "reverse_lines", "convert_case", *PRUNING),
 )
-ORGANIZING = ("rename", "move", "copy", "delete_files", "make_folder")
+ORGANIZING = ("rename", "move", "copy", "delete_files", "make_folder", "sort_into_folders")
 NOTE_VERBS = ("create", "append", "list", "read", "search")
 TOOLS_BY_INTENT: dict[str, tuple[str, ...]] = {
     "math": ("calculate", "days_between", "add_to_date", "weekday"),
@@ -58,6 +58,7 @@ LABELS = {
     "rename_file": "organize",
     "set_reminder": "schedule",
     "schedule_job": "schedule",
+    "monitor_page": "schedule",
     "cancel_reminder": "schedule",
     "upcoming_reminders": "schedule",
     "remember_fact": "notes",
@@ -69,12 +70,16 @@ LABELS = {
     "fetch_page": "web",
     "plugin": "mcp",
 }
-# These act on a line of the notes, so they are offered only when one matches.
-ON_A_FACT = ("update_fact", "lookup_fact")
+# The label tells these apart better than the planner does.
+WITHHELD_BY_LABEL = {
+    "set_reminder": {"schedule_task"},
+    "monitor_page": {"schedule_task", "remind"},
+    "upcoming_reminders": {"schedule_task", "remind", "cancel_schedule"},
+}
 # A plan that uses none of its label's tools disagrees with the first reading of the request.
 TOOLS_BY_LABEL = {
     "prune_lines": {*PRUNING, "replace_text", "overwrite_file"},
-    "move_files": {"move", "rename"},
+    "move_files": {"move", "rename", "sort_into_folders"},
     "rename_file": {"move", "rename", "replace_text"},
     "forget_fact": {"forget"},
     "update_fact": {"remember", "correct_fact"},
@@ -107,7 +112,8 @@ def _prior(intent: str, survey: Survey, turn: Turn, has_figures: bool) -> float:
     """How well an intent's arguments can be grounded. A request that names a file is about that file."""
     if intent == "schedule":
         is_on_files = survey.named or survey.kinds or survey.folders
-        return 0 if turn.queued.scheduled else 1 if mentions(turn.text[:2000]) or not is_on_files else UNLIKELY
+        is_likely = mentions(turn.text[:2000]) or not (is_on_files or survey.urls)
+        return 0 if turn.queued.scheduled else 1 if is_likely else UNLIKELY
     if intent == "mcp":
         return bool(survey.tools)
     if intent == "web":
@@ -125,6 +131,17 @@ def _prior(intent: str, survey: Survey, turn: Turn, has_figures: bool) -> float:
     return UNLIKELY if survey.file_count or intent != "find" else UNLIKELY**2
 
 
+def _is_grounded(label: str, survey: Survey, turn: Turn) -> bool:
+    """A label is not offered without the thing that it would act on."""
+    needs = {
+        "update_fact": survey.notes,
+        "lookup_fact": survey.notes,
+        "monitor_page": survey.urls and survey.repeats,
+        "schedule_job": mentions(turn.text[:2000]) or not turn.text.isascii(),
+    }
+    return bool(needs.get(label, True))
+
+
 async def classify(model: Model, conversation: Conversation, survey: Survey, max_tokens: int) -> IntentChosen:
     messages = prefix()
     for _, turn in conversation.with_previous(recent_only=True)[:-1]:
@@ -133,7 +150,9 @@ async def classify(model: Model, conversation: Conversation, survey: Survey, max
     messages.append(Message("user", _question(conversation.turn.text, survey)))
     has_figures = any(numbers(turn.text) for turn in conversation.turns[-2:])
     priors = {intent: _prior(intent, survey, conversation.turn, has_figures) for intent in set(LABELS.values())}
-    labels = [label for label, intent in LABELS.items() if priors[intent] and (survey.notes or label not in ON_A_FACT)]
+    labels = [
+        label for label, intent in LABELS.items() if priors[intent] and _is_grounded(label, survey, conversation.turn)
+    ]
     odds = await choose(model, Request(messages, max_tokens=max_tokens, owner=conversation.id), labels)
     weights = {label: chance * priors[LABELS[label]] for label, chance in odds.items()}
     chances: defaultdict[str, float] = defaultdict(float)

@@ -77,6 +77,7 @@ def _real_values(request: str, previous: str, survey: Survey) -> dict[str, list[
         "file": likely,
         "table": [view.path for view in survey.focus if view.columns and view.path in likely],
         "files": [*stated, *groups] or likely,
+        "folder": [] if stated else survey.folders or ["."],
         "scope": scope if stated else survey.kinds or scope,
         "search_scope": scope,
         "destination": [

@@ -44,6 +44,7 @@ TargetFile = Annotated[str, _holds("target", min_length=1)]
 NewFile = Annotated[str, _holds("new", min_length=1)]
 Files = Annotated[str, _holds("files", min_length=1)]
 """A file, a folder or a glob pattern."""
+Folder = Annotated[str, _holds("folder", min_length=1)]
 Scope = Annotated[str, _holds("scope", min_length=1)]
 """As Files, or "." for the whole workspace."""
 SearchScope = Annotated[str, _holds("search_scope", min_length=1)]

@@ -104,6 +104,8 @@ class Context:
         llama = self.llama = weights.llama
         recurrent = llama.llama_model_is_recurrent(weights.model) or llama.llama_model_is_hybrid(weights.model)
         self.can_rewind: bool = not recurrent and not llama.llama_model_n_swa(weights.model)
+        self.tiles = self.can_rewind and settings.flash_attention and settings.kv_type == "f16"
+        """Whether a large batch gets the tiled attention kernel."""
         self.sequences = RECURRENT_SEQUENCES if recurrent else SEQUENCES
         self.batch_size = min(settings.batch_size, cells)
         parameters = llama.llama_context_default_params()

@@ -6,12 +6,16 @@ from daat_locus.core.errors import ContextOverflow
 from daat_locus.core.model import Reading
 from daat_locus.engine.generation import Generation
 from daat_locus.engine.native import MAX_OUTPUTS, Context, Span
-from daat_locus.engine.slots import Slot, Slots, common_length
+from daat_locus.engine.slots import SCRATCH, Slot, Slots, common_length
 
 # A step cannot be interrupted, so its length bounds how long a cancel, or another stream, must wait.
 STEP_SECONDS = 0.5
 SHARED_STEP_SECONDS = 0.15
 SMALLEST_READ = 16
+# llama.cpp's CPU attention is about six times faster in a batch of at least this many rows.
+TILE_ROWS = 64
+# In a smaller batch, attending to this many tokens costs a row as much as the weights do.
+SLOW_ATTENTION_TOKENS = 900
 Batch = list[tuple[Generation, Span, list[int]]]
 
 
@@ -40,7 +44,7 @@ class Scheduler:
         if not batch:
             return
         seconds_before, started = self._context.seconds, time.perf_counter()
-        while not self._context.decode([span for _, span, _ in batch]):
+        while not self._decode([span for _, span, _ in batch]):
             if not self._slots.evict_one():
                 self._make_room()
                 return
@@ -67,6 +71,16 @@ class Scheduler:
         self._waiting = [generation for generation in self._waiting if not generation.cancelled]
         for generation in [generation for generation in self._running if generation.cancelled]:
             self._release(generation)
+
+    def _decode(self, spans: list[Span]) -> bool:
+        """Fill the batch up to a tile with throwaway rows, where that makes it faster."""
+        missing = TILE_ROWS - sum(len(span.tokens) for span in spans)
+        cost = sum(len(span.tokens) * (1 + span.position / SLOW_ATTENTION_TOKENS) for span in spans)
+        if missing <= 0 or cost < TILE_ROWS * 1.2 or not self._context.tiles:
+            return self._context.decode(spans)
+        has_room = self._context.decode([*spans, Span(SCRATCH, 0, [0] * missing, 0)])
+        self._context.cut(SCRATCH)
+        return has_room or self._context.decode(spans)
 
     def _release(self, generation: Generation) -> None:
         self._slots.release(self._running.pop(generation))
@@ -119,7 +133,7 @@ class Scheduler:
         someone_streams = len(unread) > 1 and any(len(tokens) < SMALLEST_READ for tokens in unread.values())
         seconds = SHARED_STEP_SECONDS if someone_streams else STEP_SECONDS
         room = max(int(self._tokens_per_second * seconds) // 8 * 8, SMALLEST_READ + len(unread))
-        room = min(room, self._context.batch_size)
+        room = min(room if someone_streams else max(room, TILE_ROWS), self._context.batch_size)
         batch: Batch = []
         for position, generation in enumerate(sorted(unread, key=lambda generation: len(unread[generation]))):
             if room <= 0:

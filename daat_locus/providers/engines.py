@@ -47,6 +47,8 @@ class Engines:
         self.settings = settings
         self.notice = ""
         """Says so when the automatic model is not the preferred one."""
+        self.automatic = ""
+        """The model that `auto` stands for, once it is on disk."""
         self.loaded: dict[Path, Engine] = {}
         self._home = home
         self._loading = asyncio.Lock()
@@ -87,6 +89,7 @@ class Engines:
         except HubRefused as error:
             log.warning("%s Going on with %s.", error.cause, defaults.FALLBACK)
             spec, path = defaults.FALLBACK, self.files.pull(defaults.FALLBACK, "main", progress)
+        self.automatic = spec
         if spec != preferred:
             self.notice = (
                 f"Using {spec} in place of the preferred model, which is not downloaded. "

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Literal, get_args
 
 from daat_locus.config.home import Home
-from daat_locus.config.settings import LlamaProvider, ModelSettings, RoleSettings, Settings
+from daat_locus.config.settings import AUTOMATIC, LlamaProvider, ModelSettings, RoleSettings, Settings
 from daat_locus.core.errors import NotFound, Problem
 from daat_locus.core.model import Model, Role
 from daat_locus.providers.engines import Engines
@@ -98,6 +98,7 @@ class Models:
         try:
             if isinstance(provider, LlamaProvider):
                 engine = await self.engines.get(model, state.report)
+                state.model_id = self.engines.automatic if model.model_id == AUTOMATIC else model.model_id
                 from daat_locus.providers.local import LocalModel
 
                 made = LocalModel(key, model, engine, self.engines.settings)

@@ -75,14 +75,15 @@ def router(
     async def read_status() -> StatusView:
         return status.view()
 
-    @routes.get("/metrics", response_class=PlainTextResponse)
-    async def read_metrics() -> str:
+    @routes.get("/metrics", response_class=Response, responses={200: {"content": {"text/plain": {}}}})
+    async def read_metrics() -> Response:
         view = status.view()
         gauges = {"ready": int(view.ready), "open_turns": view.open_turns, "uptime_seconds": view.uptime_seconds}
         gauges["resident_bytes"] = psutil.Process().memory_info().rss
         rows = [(name, "gauge", value) for name, value in gauges.items()]
         rows += [(f"{name}_total", "counter", value) for name, value in turns.spent]
-        return "".join(f"# TYPE daat_locus_{name} {kind}\ndaat_locus_{name} {value}\n" for name, kind, value in rows)
+        lines = (f"# TYPE daat_locus_{name} {kind}\ndaat_locus_{name} {value}\n" for name, kind, value in rows)
+        return PlainTextResponse("".join(lines))
 
     @routes.get("/api/tokens")
     async def list_tokens() -> dict[str, list[TokenInfo]]:

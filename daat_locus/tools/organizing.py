@@ -2,11 +2,13 @@
 
 import asyncio
 import os
+from datetime import datetime
 from pathlib import Path
 from typing import Literal
+from zoneinfo import ZoneInfo
 
 from daat_locus.core.errors import Conflict, Invalid, NotFound
-from daat_locus.core.tool import Arguments, Destination, Effect, Files, ToolResult, tool
+from daat_locus.core.tool import Arguments, Destination, Effect, Files, Folder, ToolResult, tool
 from daat_locus.sandbox.workspace import GLOB_CHARACTERS, Edit, Workspace
 
 DONE = ToolResult("Done.")
@@ -29,7 +31,7 @@ def _contents(path: Path) -> list[Path]:
 
 
 def _target(workspace: Workspace, source: Path, files: str, to: str, several: bool) -> Path:
-    if GLOB_CHARACTERS.search(to):
+    if GLOB_CHARACTERS.search(to) and not to.endswith("/"):
         if not Path(to).name.startswith("*."):
             raise Invalid(f"{to} is not a place to put files.")
         return source.with_suffix(Path(to).suffix)
@@ -89,6 +91,31 @@ async def rename(args: Transfer, workspace: Workspace) -> ToolResult:
 async def copy(args: Transfer, workspace: Workspace) -> ToolResult:
     """Copy a file to a new name, or copy files into a folder."""
     return await asyncio.to_thread(_transfer, workspace, "copy", args.files, args.to)
+
+
+class Tidy(Arguments):
+    folder: Folder
+    by: Literal["type", "year", "month"]
+
+
+@tool(Effect.WRITES_WORKSPACE)
+async def sort_into_folders(args: Tidy, workspace: Workspace) -> ToolResult:
+    """Move the files that lie directly in a folder into subfolders, by extension or by when they last changed."""
+
+    def subfolder(file: Path) -> str:
+        changed = datetime.fromtimestamp(file.stat().st_mtime, ZoneInfo(workspace.timezone or "UTC"))
+        return {"type": file.suffix[1:].lower(), "year": f"{changed:%Y}", "month": f"{changed:%Y-%m}"}[args.by]
+
+    def stage() -> None:
+        folder = workspace.readable(args.folder)
+        if not folder.is_dir():
+            raise NotFound(f"There is no folder named {args.folder}.")
+        for file in sorted(folder.iterdir()):
+            if file.is_file() and not file.is_symlink() and not file.name.startswith(".") and subfolder(file):
+                _transfer(workspace, "move", str(file), f"{folder / subfolder(file)}/")
+
+    await asyncio.to_thread(stage)
+    return DONE
 
 
 class Delete(Arguments):
