@@ -61,7 +61,7 @@ async def test_an_unknown_argument_is_an_error_and_the_file_is_untouched(use, wo
         ("reverse_lines", {}, "a\nb", "b\na"),
         ("delete_duplicate_lines", {}, "b\na\nb\n", "b\na\n"),
         ("delete_empty_lines", {}, "a\n \nb\n", "a\nb\n"),
-        ("delete_line_at", {"position": -1}, "a\nb\n", "a\n"),
+        ("delete_line_at", {"position": "last"}, "a\nb\n", "a\n"),
         ("convert_case", {"to": "upper"}, "é\n", "É\n"),
     ],
 )
@@ -146,7 +146,9 @@ async def test_only_arithmetic_is_calculated(use):
 
 async def test_dates(use):
     assert (await use("days_between", start="2024-03-01", end="2024-02-01")).output == "29"
-    assert (await use("add_to_date", date="2024-01-31", amount=1, unit="months")).output == "2024-02-29"
+    assert (
+        await use("add_to_date", date="2024-01-31", amount=1, unit="months", direction="after")
+    ).output == "2024-02-29"
     assert "JST" in (await use("weekday", date="today")).summary
 
 

@@ -319,3 +319,11 @@ def test_a_folder_is_sorted_by_type_and_that_is_undone(daemon, session, workspac
     assert found == {"jpg/a.JPG", "jpg/b [1].jpg", "pdf/cv.pdf", "Makefile", ".hidden.txt"}
     daemon.post("/api/commands", text="/undo", session=session)
     assert {path.name for path in workspace.iterdir()} == names
+
+
+def test_a_failing_test_is_reported(daemon, session, workspace):
+    case = "import unittest\nclass Sums(unittest.TestCase):\n    def test_two(self):\n        assert 1 + 1 == 3\n"
+    (workspace / "test_sums.py").write_text(case)
+    turn = daemon.say(session, planned(step("run_tests")), approve_all=True)
+    output = next(event["output"] for event in daemon.events(session) if event["type"] == "tool_finished")
+    assert "failed" in output and "test_two" in output and turn["status"] == "done"

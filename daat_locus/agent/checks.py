@@ -58,6 +58,10 @@ def doubts(turn: Turn) -> list[str]:
         found.append("The model was unsure what kind of request this is.")
     if any(result.output.startswith(NOTHING_FOUND) for _, result in attempt.results):
         found.append("Nothing was found, which may mean that the wrong thing was looked for.")
+    for call in attempt.calls:
+        path, text = (str(call.step.args.get(name, "")) for name in ("path", "text"))
+        if call.step.tool == "write_file" and path.endswith(".csv") and not all("," in x for x in text.splitlines()):
+            found.append(f"What it wrote to {path} does not look like a table.")
     line = best_line(turn) if attempt.answer.by_model else ""
     if line and not (stems(line) - stems(turn.text)) & stems(attempt.answer.text):
         found.append("The reply does not draw on the line that best matches the question.")

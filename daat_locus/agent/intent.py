@@ -9,7 +9,7 @@ from daat_locus.core.model import Message, Model, Request
 from daat_locus.core.plan import Survey
 from daat_locus.core.times import mentions
 from daat_locus.core.turn import Turn
-from daat_locus.core.words import clip, numbers
+from daat_locus.core.words import clip, numbers, stems
 
 CHAT, UNSUPPORTED, GENERAL = "chat", "unsupported", "general"
 LOOKING = ("read_file", "read_lines", "search_text", "count", "list_files", "find_file", "query_table")
@@ -28,10 +28,10 @@ TOOLS_BY_INTENT: dict[str, tuple[str, ...]] = {
     "edit": (*EDITING, *ORGANIZING),
     "organize": (*ORGANIZING, *EDITING),
     "save": (*LOOKING, "calculate", "days_between", "run_script", *WRITING, *ORGANIZING),
-    "run": ("run_script", "shell", "python", "write_file"),
+    "run": ("run_script", "run_tests", "shell", "python", "write_file"),
     "schedule": ("remind", "schedule_task", "watch_page", "list_schedules", "cancel_schedule"),
     "notes": (*("remember", "correct_fact", "forget"), *(f"notes_{verb}" for verb in NOTE_VERBS)),
-    "web": ("web_fetch", "web_search", "watch_page", "notes_create", "write_file"),
+    "web": ("web_fetch", "web_search", "watch_page", "notes_create", "notes_append", "write_file"),
     "mcp": (),
 }
 CHANGING = ("edit", "organize", "save")
@@ -45,6 +45,7 @@ LABELS = {
     "smart_home": UNSUPPORTED,
     "move_files": "organize",
     "run_program": "run",
+    "computer_status": "run",
     "query_table": "find",
     "edit_file": "edit",
     "prune_lines": "edit",
@@ -78,7 +79,7 @@ WITHHELD_BY_LABEL = {
 }
 # A plan that uses none of its label's tools disagrees with the first reading of the request.
 TOOLS_BY_LABEL = {
-    "prune_lines": {*PRUNING, "replace_text", "overwrite_file"},
+    "prune_lines": {*PRUNING, "replace_text", "overwrite_file", "sort_lines", "reverse_lines", "sort_into_folders"},
     "move_files": {"move", "rename", "sort_into_folders"},
     "rename_file": {"move", "rename", "replace_text"},
     "forget_fact": {"forget"},
@@ -90,6 +91,7 @@ TOOLS_BY_LABEL = {
 RUNNER_UP_CHANCE = 0.1
 SAVING_CHANCE = 0.02
 UNLIKELY = 0.15
+PLACES = "line row first second third last final top bottom"
 
 
 def prefix() -> list[Message]:
@@ -111,14 +113,13 @@ def _question(text: str, survey: Survey) -> str:
 def _prior(intent: str, survey: Survey, turn: Turn, has_figures: bool) -> float:
     """How well an intent's arguments can be grounded. A request that names a file is about that file."""
     if intent == "schedule":
-        is_on_files = survey.named or survey.kinds or survey.folders
-        is_likely = mentions(turn.text[:2000]) or not (is_on_files or survey.urls)
-        return 0 if turn.queued.scheduled else 1 if is_likely else UNLIKELY
+        is_elsewhere = survey.named or survey.kinds or survey.folders or survey.urls
+        return 0 if turn.queued.scheduled else 1 if mentions(turn.text[:2000]) else UNLIKELY if is_elsewhere else 0.6
     if intent == "mcp":
         return bool(survey.tools)
     if intent == "web":
         # What may be about the person's own things must not reach a search engine.
-        return 1 if survey.urls else 0 if survey.named or survey.notes else UNLIKELY if survey.resembles else 1
+        return 1 if survey.urls else 0 if survey.named or survey.notes else UNLIKELY if survey.resembles else 0.5
     if survey.urls and not survey.named:
         return 0 if intent == "organize" or (intent in ON_FILES and not survey.focus) else UNLIKELY**2
     if intent == "notes":
@@ -126,20 +127,44 @@ def _prior(intent: str, survey: Survey, turn: Turn, has_figures: bool) -> float:
     if intent in (CHAT, UNSUPPORTED, "math"):
         is_unlikely = not has_figures if intent == "math" else bool(survey.missing)
         return 0 if survey.named else UNLIKELY if is_unlikely else 1
+    if intent in CHANGING and _is_question(turn) and not (survey.named or survey.missing):
+        return UNLIKELY  # a question about a file that is only implied
     if survey.named or survey.missing or survey.folders or survey.patterns or survey.resembles:
         return 1
     return UNLIKELY if survey.file_count or intent != "find" else UNLIKELY**2
 
 
-def _is_grounded(label: str, survey: Survey, turn: Turn) -> bool:
-    """A label is not offered without the thing that it would act on."""
-    needs = {
-        "update_fact": survey.notes,
-        "lookup_fact": survey.notes,
-        "monitor_page": survey.urls and survey.repeats,
-        "schedule_job": mentions(turn.text[:2000]) or not turn.text.isascii(),
+def _fit(label: str, survey: Survey, turn: Turn) -> float:
+    """As _prior, within an intent. A label is not offered without the thing that it would act on."""
+    has_time = bool(mentions(turn.text[:2000])) or not turn.text.isascii()
+    fits = {
+        "update_fact": bool(survey.notes),
+        "lookup_fact": bool(survey.notes),
+        "remember_fact": UNLIKELY if _is_question(turn) else 1,
+        "fetch_page": bool(survey.urls),
+        "web_search": not survey.urls,
+        "monitor_page": bool(survey.urls and survey.repeats),
+        "schedule_job": has_time * (1 if survey.named or survey.folders or survey.urls else UNLIKELY),
+        "computer_status": UNLIKELY if survey.named or survey.resembles else 1,
     }
-    return bool(needs.get(label, True))
+    return fits.get(label, 1)
+
+
+def _is_question(turn: Turn) -> bool:
+    return turn.text.rstrip().endswith(("?", "？"))
+
+
+def withheld_tools(turn: Turn) -> set[str]:
+    """What the planner is not offered, because the label or the survey already rules it out."""
+    label, survey = turn.intents[-1].label, turn.intents[-1].survey
+    withheld = set(WITHHELD_BY_LABEL.get(label, ()))
+    if label == "edit_file" and not (survey.missing or survey.folders):
+        withheld |= {"rename", "move", "copy"}
+    # A line that the request speaks of by its text is not to be picked by its place.
+    spoken = {word for word in stems(turn.text) if word.isalpha()} - stems(PLACES)
+    if any(spoken & stems(" ".join(view.lines)) - stems(view.path) for view in survey.focus):
+        withheld.add("delete_line_at")
+    return withheld
 
 
 async def classify(model: Model, conversation: Conversation, survey: Survey, max_tokens: int) -> IntentChosen:
@@ -150,24 +175,26 @@ async def classify(model: Model, conversation: Conversation, survey: Survey, max
     messages.append(Message("user", _question(conversation.turn.text, survey)))
     has_figures = any(numbers(turn.text) for turn in conversation.turns[-2:])
     priors = {intent: _prior(intent, survey, conversation.turn, has_figures) for intent in set(LABELS.values())}
-    labels = [
-        label for label, intent in LABELS.items() if priors[intent] and _is_grounded(label, survey, conversation.turn)
-    ]
+    fits = {label: priors[intent] * _fit(label, survey, conversation.turn) for label, intent in LABELS.items()}
+    labels = [label for label in LABELS if fits[label]]
     odds = await choose(model, Request(messages, max_tokens=max_tokens, owner=conversation.id), labels)
-    weights = {label: chance * priors[LABELS[label]] for label, chance in odds.items()}
+    weights = {label: chance * fits[label] for label, chance in odds.items()}
     chances: defaultdict[str, float] = defaultdict(float)
     for label, weight in weights.items():
         chances[LABELS[label]] += weight / sum(weights.values())
     intent, *others = sorted(chances, key=lambda intent: -chances[intent])
-    label = max((label for label in odds if LABELS[label] == intent), key=lambda label: odds[label])
+    label = max((label for label in odds if LABELS[label] == intent), key=lambda label: weights[label])
     # The label follows a request's first verb. A source and a file yet to be made show that a second step follows.
     if survey.missing and (intent == "math" or (intent in ("find", "edit") and survey.named)):
-        better = "save" if chances["save"] + chances["edit"] >= SAVING_CHANCE else "find"
+        is_sum = intent == "math" and len(numbers(conversation.turn.text)) > 1
+        better = "save" if is_sum or chances["save"] + chances["edit"] >= SAVING_CHANCE else "find"
         chances[better] += chances[intent] * (better != intent)
         intent = better
-    if survey.notes and intent == "find" and not survey.focus:
-        chances[CHAT] += chances[intent]
-        intent = CHAT
+    # A note about a page needs the page first, and a fact that is in no file may be in the notes.
+    if (survey.urls and label == "notes_app") or (survey.notes and intent == "find" and not survey.focus):
+        better = "web" if label == "notes_app" else CHAT
+        chances[better] += chances[intent]
+        intent = better
     # A question that went wrong must never turn into a change, nor a change into a mere answer.
     second = next((other for other in others if other != intent and other in ON_FILES), intent)
     is_usable = intent in (*ON_FILES, "run") and (intent in CHANGING) == (second in CHANGING)

@@ -15,7 +15,7 @@ DAY = r"(today|[0-9]{4}-[0-9]{2}-[0-9]{2})"
 FUNCTIONS = "sqrt|round|mean|median|min|max|abs|factorial|gcd|lcm|log|log2|log10|exp|sin|cos|tan|floor|ceil"
 EXPRESSION = rf"([0-9.+*/%() -]|, |pi|({FUNCTIONS})\(){{1,120}}"
 LONGEST_ERRAND = 60
-SETTING = re.compile(r"""([A-Za-z_][\w. -]*?)["']?\s*[=:]""")
+SETTING = re.compile(r"""([A-Za-z_][\w. -]*?)["']?\s*(?:=|(?<!\d):|:(?!\d))""")
 
 
 @dataclass(frozen=True)
@@ -89,7 +89,17 @@ def _real_values(request: str, previous: str, survey: Survey) -> dict[str, list[
         "phrase": quoted or spans,
         "file_text": [span for span in spans if any(span.casefold() in line.casefold() for line in matching)]
         + [line.strip() for line in matching if not line.endswith("…")],
-        "value": [*spans, *stated, "true", "false", "yes", "no", "on", "off"],
+        "value": [
+            *(span for span in spans if span not in keys),
+            *quoted,
+            *stated,
+            "true",
+            "false",
+            "yes",
+            "no",
+            "on",
+            "off",
+        ],
         "key": _spoken_of(keys, request) or _spoken_of(keys, previous),
     }
     if stated or survey.resembles:

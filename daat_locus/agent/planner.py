@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from daat_locus.agent import judge, plan_prompt, scoring
 from daat_locus.agent.conversation import Conversation
-from daat_locus.agent.intent import CHANGING, GENERAL, TOOLS_BY_INTENT, WITHHELD_BY_LABEL
+from daat_locus.agent.intent import CHANGING, GENERAL, TOOLS_BY_INTENT, withheld_tools
 from daat_locus.agent.notation import notation_for
 from daat_locus.agent.offers import Offer, grounded_offers, open_offers
 from daat_locus.config.settings import Settings
@@ -99,7 +99,7 @@ class Planner:
         if intent.intent == GENERAL:
             return open_offers(self._tools.values())
         names = intent.survey.tools if intent.intent == "mcp" else TOOLS_BY_INTENT[intent.intent]
-        withheld = WITHHELD_BY_LABEL.get(intent.label, set())
+        withheld = withheld_tools(turn)
         tools = [self._tools[name] for name in names if name in self._tools and name not in withheld]
         # A person's feedback may name files and words that the request did not.
         if any(call.denied for attempt in turn.attempts for call in attempt.calls):

@@ -52,7 +52,7 @@ PIECE = re.compile(
 )
 # These change a time's meaning. They stay in the phrase, which is then refused.
 PROVISO = re.compile(r" (?:(?:UTC|GMT|[A-Z]{1,2}[SD]?T)\b|(?:[A-Z]\w+ )+time\b|(?:until|except|unless|between) \S+)")
-OWNED = re.compile(r"\b(?:the|my|our|a|good) $", re.I)
+OWNED = re.compile(r"(?<!\S)(?:the|my|our|a|good) $", re.I)
 
 
 @dataclass(frozen=True)

@@ -29,7 +29,9 @@ async def ground(rig: Rig, root: Path, conversation: Conversation, small: bool) 
         Workspace(root, rig.gate.sandbox), text, _recent_paths(earlier), earlier[-1].text if earlier else ""
     )
     if not conversation.turn.queued.scheduled:
-        found.repeats = repetition(QUOTED.sub("", text[:2000]), conversation.turn.asked_at)
+        phrase = repetition(QUOTED.sub("", text[:2000]), conversation.turn.asked_at)
+        is_file_text = any(stems(phrase) <= stems(line) for view in found.focus for line in view.lines)
+        found.repeats = "" if is_file_text else phrase
     if not conversation.shared:
         lines = await asyncio.to_thread(rig.notes.search, text[:2000], NOTE_LINES, NOTE_SHARE)
         found.notes = [line.text[:LONGEST_NOTE_LINE] for line in lines]

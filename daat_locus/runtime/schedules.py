@@ -17,12 +17,16 @@ from daat_locus.store.schedules import Schedule, ScheduleStore
 from daat_locus.web.fetching import fetch
 
 MAX_SCHEDULES = 10_000
-VERBS = {"reminder": "remind you", "task": "run", "watch": "check for changes"}
+VERBS = {"reminder": "remind you", "task": "run this", "watch": "check for changes"}
 
 
 def describe(schedule: Schedule) -> str:
     moment = times.spelled(schedule.timing.first)
-    time = f"{schedule.when}, next on {moment}" if schedule.cron or schedule.seconds else f"on {moment}"
+    time = (
+        f"{schedule.when[:1].lower()}{schedule.when[1:]}, next on {moment}"
+        if schedule.cron or schedule.seconds
+        else f"on {moment}"
+    )
     return f"{VERBS[schedule.kind]} {time}: {schedule.text}"
 
 

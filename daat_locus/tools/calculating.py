@@ -60,23 +60,23 @@ class AddToDate(Arguments):
     date: Day
     amount: int
     unit: Literal["days", "weeks", "months", "years"]
+    direction: Literal["after", "before"]
 
 
 @tool(Effect.READS)
 async def add_to_date(args: AddToDate, workspace: Workspace) -> ToolResult:
-    """Find the date some time after another, or before it if the amount is negative."""
+    """Find the date some time after or before another."""
     start = _day(args.date, workspace)
+    amount = -abs(args.amount) if args.direction == "before" else args.amount
     try:
         if args.unit in ("days", "weeks"):
-            day = start + timedelta(**{args.unit: args.amount})
+            day = start + timedelta(**{args.unit: amount})
         else:
-            year, month = divmod(
-                start.year * 12 + start.month - 1 + args.amount * (12 if args.unit == "years" else 1), 12
-            )
+            year, month = divmod(start.year * 12 + start.month - 1 + amount * (12 if args.unit == "years" else 1), 12)
             day = date(year, month + 1, min(start.day, calendar.monthrange(year, month + 1)[1]))
     except (OverflowError, ValueError):
         raise Invalid("That date is outside the calendar.") from None
-    shift = f"{counted(abs(args.amount), args.unit[:-1])} {'before' if args.amount < 0 else 'after'}"
+    shift = f"{counted(abs(amount), args.unit[:-1])} {'before' if amount < 0 else 'after'}"
     return ToolResult(str(day), f"{shift} {start} is {_spelled(day)}.")
 
 

@@ -17,6 +17,7 @@ READERS = frozenset(
 )
 GIT_READERS = frozenset({"status", "log", "diff", "show", "blame"})
 WRITING_OPTIONS = frozenset({"-delete", "-exec", "-execdir", "-o", "--output"})
+TEST_COMMANDS = {"package.json": "npm test", "Cargo.toml": "cargo test --offline", "go.mod": "go test ./..."}
 INTERPRETERS = {".py": sys.executable, ".sh": "bash", ".js": "node", ".rb": "ruby", ".pl": "perl"}
 
 
@@ -96,3 +97,16 @@ async def run_script(args: RunScript, workspace: Workspace) -> ToolResult:
     except ValueError as error:
         raise Invalid(f"The arguments cannot be split: {error}.") from None
     return await _run(workspace, [*interpreter, str(path), *arguments], args.path)
+
+
+@tool(Effect.RUNS_CODE, Effect.WRITES_WORKSPACE)
+async def run_tests(args: Arguments, workspace: Workspace) -> ToolResult:
+    """Run the test suite of a Python, Node, Rust or Go project, and show what it reports."""
+    command = next((command for file, command in TEST_COMMANDS.items() if (workspace.root / file).exists()), None)
+    if command is None:
+        python = ".venv/bin/python" if (workspace.root / ".venv").is_dir() else "python3"
+        has_pytest = not (await workspace.run([python, "-c", "import pytest"])).code
+        command = f"{python} -B -m " + ("pytest -q --tb=short -p no:cacheprovider" if has_pytest else "unittest")
+    # A failing test is what was asked about, and no reason to try something else.
+    result = await _run(workspace, command.split(), f"`{command}`")
+    return ToolResult(result.output, result.summary or result.output)

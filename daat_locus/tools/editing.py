@@ -209,17 +209,18 @@ async def delete_duplicate_lines(args: WholeFile, workspace: Workspace) -> ToolR
 
 class DeleteLineAt(Arguments):
     path: ExistingFile
-    position: int
+    position: int | Literal["last"]
 
 
 @tool(Effect.WRITES_WORKSPACE)
 async def delete_line_at(args: DeleteLineAt, workspace: Workspace) -> ToolResult:
-    """Remove one line. The first is at 1 and the last at -1."""
+    """Remove one line. Give its number, from 1, or "last"."""
 
     def change(lines: list[str]) -> list[str]:
-        if not 0 < abs(args.position) <= len(lines):
+        number = len(lines) if args.position == "last" else args.position
+        if not 0 < number <= len(lines):
             raise Invalid(f"{args.path} has no line {args.position}.")
-        del lines[args.position - (args.position > 0)]
+        del lines[number - 1]
         return lines
 
     return await _edit(workspace, args.path, _by_line(change))
