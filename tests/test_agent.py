@@ -108,6 +108,13 @@ def test_a_small_model_is_kept_honest(make_small):
     unchanged = daemon.say(daemon.session(), "Sort a.txt", approve_all=True)
     assert unchanged["verdict"] == "failed" and "Nothing changed" in unchanged["answer"]
 
+    for name in ("keep.bak", "old/x.bak"):
+        (daemon.workspace / name).parent.mkdir(exist_ok=True)
+        (daemon.workspace / name).write_text("x")
+    model.label, model.plans = "delete_files", [step("delete_files", files="*.bak")]
+    assert daemon.say(daemon.session(), "Bin the .bak files in old", approve_all=True)["verdict"] == "failed"
+    assert (daemon.workspace / "keep.bak").exists()
+
     model.label, model.plans = "run_program", [step("shell", command="rm a.txt", network=False)]
     stray = daemon.say(daemon.session(), "How much room is left?", approve_all=True)
     assert stray["verdict"] == "failed" and "rolled back" in stray["answer"] and (daemon.workspace / "a.txt").exists()

@@ -4,7 +4,7 @@ from collections import defaultdict
 
 from daat_locus.agent import citations
 from daat_locus.agent.conversation import Conversation
-from daat_locus.agent.intent import GENERAL
+from daat_locus.agent.intent import GENERAL, SURE_INTENT
 from daat_locus.agent.notation import Calls
 from daat_locus.agent.prompting import examples, exchange, render, with_examples
 from daat_locus.core.events import AnswerDrafted, Change, Scheduled, ToolFinished, TurnEnded
@@ -15,6 +15,10 @@ from daat_locus.core.words import clip, counted, fenced, relevance, stems
 
 NAMED_FILES = 12
 SMALL_ANSWER_TOKENS = 400
+DECLINED = (
+    "I can't do that: I have no tool for it, so I ran nothing. "
+    "I can work with files, tables, numbers, commands, notes, reminders and web pages."
+)
 
 
 def prefix(persona: str, skills_index: str, small: bool) -> list[Message]:
@@ -91,6 +95,11 @@ def reply(turn: Turn) -> TurnEnded:
     kept = [line for line in turn.kept if line not in text]
     text = "\n\n".join(filter(None, [citations.with_sources(text, turn), *kept, describe_changes(turn.changes)]))
     return TurnEnded(status="done", answer=text, verdict=judged.verdict if judged else "unchecked")
+
+
+def decline(turn: Turn) -> TurnEnded:
+    is_sure = turn.intents[-1].confidence >= SURE_INTENT
+    return TurnEnded(status="done", answer=DECLINED, verdict="passed" if is_sure else "unchecked")
 
 
 def give_up(turn: Turn) -> TurnEnded:

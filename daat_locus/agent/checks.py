@@ -5,13 +5,11 @@ from posixpath import basename
 
 from daat_locus.agent.answer import best_line, standing_results
 from daat_locus.agent.conversation import Conversation
-from daat_locus.agent.intent import CHANGING, GENERAL
+from daat_locus.agent.intent import CHANGING, GENERAL, SURE_INTENT
 from daat_locus.core.events import Change
 from daat_locus.core.tool import NOTHING_FOUND, Effect
 from daat_locus.core.turn import Attempt, Turn, net_changes
-from daat_locus.core.words import numbers, stems
-
-SURE_INTENT = 0.6
+from daat_locus.core.words import numbers, quotations, stems
 
 
 def faults_in_work(conversation: Conversation) -> list[str]:
@@ -56,7 +54,8 @@ def doubts(turn: Turn) -> list[str]:
         return found
     if attempt.intent.confidence < SURE_INTENT and attempt.intent.intent not in CHANGING:
         found.append("The model was unsure what kind of request this is.")
-    if any(result.output.startswith(NOTHING_FOUND) for _, result in attempt.results):
+    guessed = [result for step, result in attempt.results if step.args.get("text") not in quotations(turn.text)]
+    if any(result.output.startswith(NOTHING_FOUND) for result in guessed):
         found.append("Nothing was found, which may mean that the wrong thing was looked for.")
     for call in attempt.calls:
         path, text = (str(call.step.args.get(name, "")) for name in ("path", "text"))

@@ -90,6 +90,7 @@ TOOLS_BY_LABEL = {
 # Below this chance, a second reading of the request is not worth acting on.
 RUNNER_UP_CHANCE = 0.1
 SAVING_CHANCE = 0.02
+SURE_INTENT = 0.6
 UNLIKELY = 0.15
 PLACES = "line row first second third last final top bottom"
 
@@ -119,7 +120,7 @@ def _prior(intent: str, survey: Survey, turn: Turn, has_figures: bool) -> float:
         return bool(survey.tools)
     if intent == "web":
         # What may be about the person's own things must not reach a search engine.
-        return 1 if survey.urls else 0 if survey.named or survey.notes else UNLIKELY if survey.resembles else 0.5
+        return 1 if survey.urls else 0 if survey.named or survey.notes else UNLIKELY if survey.resembles else 0.7
     if survey.urls and not survey.named:
         return 0 if intent == "organize" or (intent in ON_FILES and not survey.focus) else UNLIKELY**2
     if intent == "notes":

@@ -77,6 +77,7 @@ def _real_values(request: str, previous: str, survey: Survey) -> dict[str, list[
         "file": likely,
         "table": [view.path for view in survey.focus if view.columns and view.path in likely],
         "files": [*stated, *groups] or likely,
+        "unwanted": [*stated, *(group for group in groups if not _is_narrowed(group, survey))] or likely,
         "folder": [] if stated else survey.folders or ["."],
         "scope": scope if stated else survey.kinds or scope,
         "search_scope": scope,
@@ -105,6 +106,10 @@ def _real_values(request: str, previous: str, survey: Survey) -> dict[str, list[
     if stated or survey.resembles:
         values |= {"target": likely, "new": survey.missing}
     return values
+
+
+def _is_narrowed(pattern: str, survey: Survey) -> bool:
+    return any(f"{folder}/{pattern}" in survey.patterns for folder in survey.folders)
 
 
 def _own_words(turn: Turn, survey: Survey) -> dict[str, list[str]]:

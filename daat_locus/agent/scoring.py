@@ -63,6 +63,8 @@ def mismatches(steps: list[Step], turn: Turn, tools: Mapping[str, Tool]) -> list
     text = " ".join(value if isinstance(value, str) else json.dumps(value) for value in values)
     found = [f"It does not use {name}." for name in (*survey.named, *survey.missing, *survey.urls) if name not in text]
     found += [f'It does not use "{quote}".' for quote in quotations(request) if quote.casefold() not in text.casefold()]
+    holding = {pattern.rpartition("/")[0] for pattern in survey.kinds if "/" in pattern}
+    found += [f"It does not use the folder {folder}." for folder in sorted(holding) if folder not in text]
     if survey.repeats and not stems(survey.repeats) & stems(text) and len(survey.repeats.split()) > 1:
         found.append(f'It does not use "{survey.repeats}".')
     known = [step for step in steps if step.tool in tools]

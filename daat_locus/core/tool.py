@@ -44,6 +44,8 @@ TargetFile = Annotated[str, _holds("target", min_length=1)]
 NewFile = Annotated[str, _holds("new", min_length=1)]
 Files = Annotated[str, _holds("files", min_length=1)]
 """A file, a folder or a glob pattern."""
+UnwantedFiles = Annotated[str, _holds("unwanted", min_length=1)]
+"""As Files. A folder in the request can be no destination here, so it narrows the patterns."""
 Folder = Annotated[str, _holds("folder", min_length=1)]
 Scope = Annotated[str, _holds("scope", min_length=1)]
 """As Files, or "." for the whole workspace."""

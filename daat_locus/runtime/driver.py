@@ -23,10 +23,6 @@ from daat_locus.runtime.rig import Rig
 from daat_locus.store.log import Log, Session
 
 log = logging.getLogger(__name__)
-DECLINED = (
-    "I can't do that: I have no tool for it, so I ran nothing. "
-    "I can work with files, tables, numbers, commands, notes, reminders and web pages."
-)
 LOGGED_FIELDS = {"index", "score", "tie_breaker", "rationale", "response"}
 
 
@@ -137,7 +133,7 @@ class Driver:
                 text = await answer.speak(await self._model("executor"), conversation, self._show_text)
                 await self._record(e.TurnEnded(status="done", answer=text))
             case Action.DECLINE:
-                await self._record(e.TurnEnded(status="done", answer=DECLINED))
+                await self._record(answer.decline(turn))
             case Action.SEARCH:
                 await self._record(
                     await rephraser.searches(await self._model("rephraser"), conversation, settings.search)

@@ -8,7 +8,7 @@ from typing import Literal
 from zoneinfo import ZoneInfo
 
 from daat_locus.core.errors import Conflict, Invalid, NotFound
-from daat_locus.core.tool import Arguments, Destination, Effect, Files, Folder, ToolResult, tool
+from daat_locus.core.tool import Arguments, Destination, Effect, Files, Folder, ToolResult, UnwantedFiles, tool
 from daat_locus.sandbox.workspace import GLOB_CHARACTERS, Edit, Workspace
 
 DONE = ToolResult("Done.")
@@ -119,7 +119,7 @@ async def sort_into_folders(args: Tidy, workspace: Workspace) -> ToolResult:
 
 
 class Delete(Arguments):
-    files: Files
+    files: UnwantedFiles
 
 
 @tool(Effect.WRITES_WORKSPACE)
