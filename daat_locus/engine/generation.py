@@ -40,6 +40,7 @@ class Generation:
         self._format = chat_format
         self._sampler = Sampler(job.temperature, job.request.top_p, job.request.seed)
         self._drafter = Drafter() if speculate else None
+        self._is_lookup = True  # a draft that the grammar gave says nothing of how well lookups do
         self._thinking = job.thinking_tokens > 0
         self._text = TextStream(() if self._thinking else job.request.stop)
         self._answer_start = len(self.tokens)
@@ -57,7 +58,9 @@ class Generation:
             return []
         if self._grammar is None:
             return self._drafter.propose(self.tokens) if len(self.tokens) > len(self.job.prompt) else []
-        return self._grammar.likely_next() or self._grammar.valid_prefix(self._drafter.propose(self.tokens))
+        certain = self._grammar.likely_next()
+        self._is_lookup = not certain
+        return certain or self._grammar.valid_prefix(self._drafter.propose(self.tokens))
 
     def advance(self, draft: list[int], logits_after: Callable[[int], NDArray[np.float32]]) -> int:
         """Sample for as long as the samples equal the draft, and return how much of it they confirmed.
@@ -71,7 +74,7 @@ class Generation:
             if added != draft[: len(added)]:
                 break
             confirmed = len(added)
-        if draft and self._drafter:
+        if draft and self._drafter and self._is_lookup:
             agreed = next((n for n, pair in enumerate(zip(draft, added, strict=False)) if pair[0] != pair[1]), None)
             self._drafter.learn(len(draft), len(draft) if agreed is None else agreed)
         return confirmed

@@ -9,7 +9,9 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 import httpx2
+import psutil
 
+from daat_locus.config.settings import EngineSettings
 from daat_locus.core.model import object_schema
 from tests.bench import llama_server
 from tests.bench.tasks.fixtures import prose
@@ -63,6 +65,7 @@ REPEATS = [
     f"Repeat this code exactly, and write nothing else:\n\n{CODE}",
     f"Copy this letter word for word, but change Tuesday to Friday:\n\n{LETTER}",
 ]
+KV_MB = 9420 * 24 * 2 * 32 * 64 * 2 / 2**20  # cells, layers, keys and values, heads, head size, bytes
 BEST_FLAGS = ["--spec-type", "ngram-simple", "--cache-reuse", "64"]
 
 
@@ -194,13 +197,9 @@ def main(quick):
             if quick:
                 return
             report("eight conversations", returning(daemon.http))
-            report(
-                "memory",
-                {
-                    "resident MB": float(daemon.http.get("/metrics").text.split("resident_bytes ")[-1].split()[0])
-                    / 2**20
-                },
-            )
+            resident = psutil.Process(daemon.process.pid).memory_info().rss / 2**20
+            allowed = model.stat().st_size / 2**20 + KV_MB + EngineSettings().ram_cache_mb + 250
+            report("memory", {"resident MB": resident, "allowed MB": allowed})
         daemon, times = DaemonProcess(f"{folder}/agent", local_model(model)), {}
         for name in ("empty cache s", "after a restart s"):
             try:
