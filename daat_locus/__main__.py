@@ -1,3 +1,3 @@
-from daat_locus.cli.main import main
+from daat_locus.cli.entry import main
 
 main()

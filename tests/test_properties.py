@@ -12,6 +12,7 @@ from daat_locus.core import events as e
 from daat_locus.core.plan import Step
 from daat_locus.core.tool import Effect
 from daat_locus.core.turn import Turn
+from daat_locus.core.words import relevance, stems
 from daat_locus.engine.drafts import Drafter
 from daat_locus.engine.slots import common_length
 from daat_locus.engine.text_stream import TextStream
@@ -131,3 +132,13 @@ def test_every_turn_ends_and_no_write_starts_twice_unasked(data):
             case Action.ROLL_BACK:
                 turn.apply(e.RolledBack(by="agent", changes=[]))
     raise AssertionError("the turn did not end")
+
+
+WORDY = st.lists(st.sampled_from([*"box boxes boxing inbox the these thes 7 77 B Straße 门 _ -".split(), " "])).map(
+    "".join
+)
+
+
+@given(WORDY, st.lists(WORDY, max_size=4))
+def test_a_text_is_relevant_exactly_when_it_shares_a_stem(query, texts):
+    assert [score > 0 for score in relevance(query, texts)] == [bool(stems(query) & stems(text)) for text in texts]

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from daat_locus.cli.status import show_status
 from daat_locus.config.home import Home
 from daat_locus.core.errors import Conflict, Problem, Unavailable
 
@@ -100,21 +101,7 @@ def install() -> None:
 @app.command()
 def status(as_json: Json = False) -> None:
     """Show whether it runs and is ready. The exit code is 1 if it does not run."""
-    from daat_locus.cli.client import Client
-
-    client = Client(Home())
-    view = client.request("GET", "/api/status")
-    if as_json:
-        print(json.dumps(view))
-        return
-    print(f"Running at {client.url}, and {'ready' if view['ready'] else 'not ready'}. Sandbox: {view['sandbox']}.")
-    for model in view["models"]:
-        share = "" if model["progress"] is None else f" {model['progress']:.0%}"
-        print(f"Model {model['key']} ({model['model_id']}): {model['state']}. {model['detail']}{share}".rstrip())
-    for name, state in view["connections"].items():
-        print(f"{name}: {state}")
-    for notice in view["notices"]:
-        print(notice)
+    show_status(as_json)
 
 
 @app.command()

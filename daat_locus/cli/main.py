@@ -1,12 +1,10 @@
 """The `daat-locus` command."""
 
-import sys
 from typing import Annotated
 
 import typer
 
 from daat_locus.cli import backup, config, daemon, doctor, model, talk, telegram
-from daat_locus.core.errors import Problem
 
 app = typer.Typer(no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False)
 app.add_typer(daemon.app, name="daemon")
@@ -30,10 +28,3 @@ def root(
     version: Annotated[bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Show it.")] = False,
 ) -> None:
     """A self-hosted agent daemon for small local models."""
-
-
-def main() -> None:
-    try:
-        app(prog_name="daat-locus")
-    except (Problem, OSError) as error:
-        sys.exit(f"Error: {error}")

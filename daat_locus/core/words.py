@@ -2,7 +2,6 @@
 
 import math
 import re
-from collections import Counter
 from collections.abc import Sequence
 
 WORD = re.compile(r"[\u3400-\u9fff]|[^\W_\u3400-\u9fff]+")
@@ -15,12 +14,14 @@ FILLER = frozenset(
     "into is it its me many much my of on one or our please s so tell that the their them then there these this to "
     "us was we were what when where which who why will with would you your".split()
 )
+ENDINGS = ("ing", "ies", "es", "ed", "e", "s", "y")
+ENDING = re.compile(rf"(?<=\w{{3}})({'|'.join(ENDINGS)})$")
 EDGE_PUNCTUATION = "\"'`“”‘’,;:!?()[]<>，。？！"
 
 
 def stem(word: str) -> str:
     word = word.casefold()
-    return re.sub(r"(?<=\w{3})(ing|ies|es|ed|e|s|y)$", "", word) if word.isalpha() else word
+    return ENDING.sub("", word) if word.isalpha() else word
 
 
 def stems(text: str) -> set[str]:
@@ -61,14 +62,24 @@ def numbers(text: str) -> set[float]:
 
 def relevance(request: str, texts: Sequence[str]) -> list[float]:
     """Score each text by the request's words that it holds; a word counts for more the rarer it is."""
-    wanted = stems(request)
-    if not wanted:
-        return [0.0] * len(texts)
-    # A cheap test first, since most lines of a long file hold none of the words.
-    maybe = re.compile("|".join(map(re.escape, wanted)))
-    found = [stems(text) & wanted if maybe.search(text.casefold()) else set() for text in texts]
-    counts = Counter(word for words in found for word in words)
-    return [sum(math.log(1 + len(texts) / counts[word]) for word in words) for words in found]
+    whole, scores = "\n".join(texts).casefold(), [0.0] * len(texts)
+    wanted = sorted(word for word in stems(request) if word in whole)
+    folded = [text.casefold() for text in texts] if wanted else []
+    for word in wanted:
+        # Searching for a word's forms is far quicker than stemming every word of a long file.
+        forms = [word + ending for ending in ("", *ENDINGS) if stems(word + ending) == {word}]
+        is_whole = re.compile("|".join(map(_alone, forms)) or "(?!)").search
+        holders = [index for index, text in enumerate(folded) if word in text and is_whole(text)]
+        weight = math.log(1 + len(texts) / max(len(holders), 1))
+        for index in holders:
+            scores[index] += weight
+    return scores
+
+
+def _alone(word: str) -> str:
+    """A pattern for the word where no letter or digit touches it. A Chinese character is a word by itself."""
+    letter = r"[^\W_\u3400-\u9fff]"
+    return rf"{re.escape(word)}(?<!{letter}.{{{len(word)}}})(?!{letter})" if re.match(letter, word) else word
 
 
 def clip(text: str, length: int) -> str:

@@ -1,6 +1,7 @@
 """A remote model, as a Model. It learns what its server refuses, and asks again without that."""
 
 import asyncio
+import functools
 import json
 import re
 import time
@@ -212,14 +213,20 @@ def _bare_json(text: str) -> str:
     return text[start : end + 1] if 0 <= start < end and not text.lstrip().startswith(("[", '"')) else text.strip()
 
 
+@functools.lru_cache(maxsize=32)
+def _validator(schema_text: str) -> jsonschema.protocols.Validator:
+    """Checking the planner's schema takes a tenth of a second, so it is done once."""
+    schema = json.loads(schema_text)
+    kind = jsonschema.validators.validator_for(schema)
+    kind.check_schema(schema)
+    return kind(schema, registry=Registry())  # an empty registry keeps a $ref from being fetched
+
+
 def _fault(text: str, schema: Schema) -> str | None:
     try:
-        # An empty registry keeps a $ref from being fetched.
-        jsonschema.validate(json.loads(text), schema, registry=Registry())
+        fault = jsonschema.exceptions.best_match(_validator(json.dumps(schema)).iter_errors(json.loads(text)))
     except (jsonschema.SchemaError, Unresolvable) as error:
         raise Invalid(f"The schema is not valid: {str(error).partition(chr(10))[0]}") from None
-    except jsonschema.ValidationError as error:
-        return str(error.message)
     except ValueError as error:
         return str(error)
-    return None
+    return str(fault.message) if fault else None

@@ -75,16 +75,12 @@ def stored_events(sessions, events_each):
 
 
 def opening_a_conversation():
-    with scripted(start=False) as daemon, browser.chromium(shutil.which("chromium")) as chromium:
+    with scripted(start=False) as daemon:
         sessions = {size: fill(daemon, 1, size) for size in (50, 5000)}
-        page = browser.log_in(browser.new_context(chromium, daemon.start()).new_page(), daemon)
-        report(
-            "dashboard",
-            {
-                f"{size} events ms": median_ms(lambda s=session: page.goto(f"/c/{s}"))
-                for size, session in sessions.items()
-            },
-        )
+        with browser.chromium(shutil.which("chromium")) as chromium:
+            page = browser.log_in(browser.new_context(chromium, daemon.start()).new_page(), daemon)
+            times = {size: median_ms(lambda s=session: page.goto(f"/c/{s}")) for size, session in sessions.items()}
+        report("dashboard", {f"{size} events ms": ms for size, ms in times.items()})
 
 
 def tools(times):

@@ -1,0 +1,23 @@
+"""`daat-locus daemon status`."""
+
+import json
+
+from daat_locus.config.home import Home
+
+
+def show_status(as_json: bool) -> None:
+    from daat_locus.cli.client import Client
+
+    client = Client(Home())
+    view = client.request("GET", "/api/status")
+    if as_json:
+        print(json.dumps(view))
+        return
+    print(f"Running at {client.url}, and {'ready' if view['ready'] else 'not ready'}. Sandbox: {view['sandbox']}.")
+    for model in view["models"]:
+        share = "" if model["progress"] is None else f" {model['progress']:.0%}"
+        print(f"Model {model['key']} ({model['model_id']}): {model['state']}. {model['detail']}{share}".rstrip())
+    for name, state in view["connections"].items():
+        print(f"{name}: {state}")
+    for notice in view["notices"]:
+        print(notice)
