@@ -17,9 +17,10 @@ test: $(INSTALLED)-dev
 	$(BIN)/pytest -q
 
 bench: $(INSTALLED)-dev
-	$(BIN)/python -m tests.bench.agent everyday final
+	$(BIN)/python -m tests.bench.agent everyday final assistant
 	$(BIN)/python -m tests.bench.engine
 	$(BIN)/python -m tests.bench.scale
+	$(BIN)/python -m tests.bench.memory
 
 generated: $(INSTALLED)-dev
 	$(BIN)/python -m tests.generated

@@ -19,12 +19,12 @@ class Client:
     def __init__(self, home: Home) -> None:
         self._tls: ssl.SSLContext | None = None
         if url := os.environ.get("DAAT_LOCUS_URL"):
-            self.url, self._token, self.pid = url.rstrip("/"), os.environ.get("DAAT_LOCUS_TOKEN", ""), None
+            self.url, self._token = url.rstrip("/"), os.environ.get("DAAT_LOCUS_TOKEN", "")
             return
         if not home.address.exists() or not home.is_in_use():
             raise Unavailable("The daemon is not running.", START_IT)
         address = json.loads(home.address.read_bytes())
-        self.url, self._token, self.pid = address["url"], address["secret"], address["pid"]
+        self.url, self._token = address["url"], address["secret"]
         if address["certificate"]:
             # The daemon's own certificate is the trust anchor, whatever name it was issued for.
             self._tls = ssl.create_default_context(cafile=address["certificate"])

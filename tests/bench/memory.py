@@ -8,12 +8,13 @@ from tests.bench.engine import report
 from tests.process import TINY, DaemonProcess, local_model, model_file
 
 CACHE_MB = 64
+ENGINE = {"ram_cache_mb": CACHE_MB, "disk_cache_mb": 256, "threads": 1}
 KV_MB = 9420 * 30 * 2 * 3 * 64 * 2 / 2**20  # cells, layers, keys and values, heads, head size, bytes
 
 
 def main():
     model = model_file(TINY)
-    config = local_model(model, max_completion_tokens=12) | {"engine": {"ram_cache_mb": CACHE_MB, "disk_cache_mb": 256}}
+    config = local_model(model, max_completion_tokens=12) | {"engine": ENGINE}
     with (
         tempfile.TemporaryDirectory() as folder,
         DaemonProcess(folder, config | {"planner": {"sample_count": 1}}) as daemon,
