@@ -9,7 +9,7 @@ from daat_locus.core.model import Message, Model, Request
 from daat_locus.core.plan import Survey
 from daat_locus.core.times import mentions
 from daat_locus.core.turn import Turn
-from daat_locus.core.words import clip, numbers, stems
+from daat_locus.core.words import clip, numbers, quotations, stems
 
 CHAT, UNSUPPORTED, GENERAL = "chat", "unsupported", "general"
 LOOKING = ("read_file", "read_lines", "search_text", "count", "list_files", "find_file", "query_table")
@@ -92,6 +92,7 @@ RUNNER_UP_CHANCE = 0.1
 SAVING_CHANCE = 0.02
 SURE_INTENT = 0.6
 UNLIKELY = 0.15
+SHORT_FILE_BYTES = 1000
 PLACES = "line row first second third last final top bottom"
 
 
@@ -139,7 +140,7 @@ def _fit(label: str, survey: Survey, turn: Turn) -> float:
     """As _prior, within an intent. A label is not offered without the thing that it would act on."""
     has_time = bool(mentions(turn.text[:2000])) or not turn.text.isascii()
     fits = {
-        "update_fact": bool(survey.notes),
+        "update_fact": bool(survey.notes) and not _is_question(turn),
         "lookup_fact": bool(survey.notes),
         "remember_fact": UNLIKELY if _is_question(turn) else 1,
         "fetch_page": bool(survey.urls),
@@ -161,6 +162,12 @@ def withheld_tools(turn: Turn) -> set[str]:
     withheld = set(WITHHELD_BY_LABEL.get(label, ()))
     if label == "edit_file" and not (survey.missing or survey.folders):
         withheld |= {"rename", "move", "copy"}
+    if _is_question(turn) and label != "remember_fact":
+        withheld |= {"remember", "correct_fact"}
+    # A short file answers a question better when it is read whole than when it is searched for guessed words.
+    is_short = len(survey.focus) == 1 and survey.focus[0].size <= SHORT_FILE_BYTES and not quotations(turn.text)
+    if is_short and (label == "read_file" or (survey.resembles and not survey.focus[0].matches)):
+        withheld.add("search_text")
     # A line that the request speaks of by its text is not to be picked by its place.
     spoken = {word for word in stems(turn.text) if word.isalpha()} - stems(PLACES)
     if any(spoken & stems(" ".join(view.lines)) - stems(view.path) for view in survey.focus):
