@@ -96,6 +96,8 @@ def test_a_small_model_is_kept_honest(make_small):
     model.label = "smart_home"
     declined = daemon.say(daemon.session(), "Open the garage")
     assert "can't" in declined["answer"] and declined["usage"]["model_calls"] == 1
+    shown = [message["content"] for message in model.received[0].body["messages"] if message["role"] == "assistant"]
+    assert {json.loads(reply)["choice"] for reply in shown} == set(intent.LABELS)
 
     model.label, model.plans, model.answer = "read_file", [step("read_file", path="a.txt")], "The door code is 9999."
     invented = daemon.say(daemon.session(), "What is the door code in a.txt?")

@@ -81,7 +81,7 @@ async def draft(model: Model, conversation: Conversation, listener: Listener) ->
     """A small model rewords only what needs it, since each word costs time and may be wrong."""
     turn = conversation.turn
     results = [result for _, result in standing_results(turn)]
-    plain = model.profile.small and not conversation.persona and not turn.intents[-1].skills
+    plain = bool(results) and not conversation.persona and not turn.intents[-1].skills
     if model.profile.small and (turn.changes or turn.kept or (plain and all(result.summary for result in results))):
         return AnswerDrafted(text="\n\n".join(result.summary for result in results if result.summary))
     return AnswerDrafted(text=await speak(model, conversation, listener), by_model=True)

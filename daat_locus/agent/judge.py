@@ -69,7 +69,8 @@ async def _ask_small(model: Model, conversation: Conversation, max_tokens: int) 
     chance = (await choose(model, request, ["yes", "no"]))["yes"]
     doubted = f"The judge model put the chance that this is what was asked at {chance:.0%}."
     evidence = ["The judge model did not object." if chance >= PASS_FROM else doubted]
-    if chance < REJECT_BELOW:
+    # A server gives no odds, so its "no" may be a near tie.
+    if chance < REJECT_BELOW and model.profile.local:
         return Judged(verdict="failed", action="replan", evidence=evidence)
     return Judged(verdict="passed" if chance >= PASS_FROM else "unchecked", action="pass", evidence=evidence)
 

@@ -54,7 +54,12 @@ async def choose(model: Model, request: Request, options: Sequence[str]) -> dict
                 odds[option] += chance / len(begun)
         return odds
     schema = object_schema({"choice": {"type": "string", "enum": list(options)}})
-    text, finished = await complete(model, replace(request, schema=schema))
+    # Examples in another form than the reply's leave a small model guessing.
+    messages = [
+        replace(message, content=json.dumps({"choice": message.content})) if message.role == "assistant" else message
+        for message in request.messages
+    ]
+    text, finished = await complete(model, replace(request, messages=messages, schema=schema))
     if finished.reason != "stop":
         raise Unavailable(f"The model {model.profile.key} was cut off.", "Raise its output limit.")
     return {option: float(option == json.loads(text)["choice"]) for option in options}
