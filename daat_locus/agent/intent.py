@@ -136,10 +136,10 @@ def _prior(intent: str, survey: Survey, turn: Turn, has_figures: bool) -> float:
     return UNLIKELY if survey.file_count or intent != "find" else UNLIKELY**2
 
 
-def _fit(label: str, survey: Survey, turn: Turn) -> float:
+def _label_priors(survey: Survey, turn: Turn) -> dict[str, float]:
     """As _prior, within an intent. A label is not offered without the thing that it would act on."""
     has_time = bool(mentions(turn.text[:2000])) or not turn.text.isascii()
-    fits = {
+    return {
         "update_fact": bool(survey.notes) and not _is_question(turn),
         "lookup_fact": bool(survey.notes),
         "remember_fact": UNLIKELY if _is_question(turn) else 1,
@@ -149,7 +149,6 @@ def _fit(label: str, survey: Survey, turn: Turn) -> float:
         "schedule_job": has_time * (1 if survey.named or survey.folders or survey.urls else UNLIKELY),
         "computer_status": UNLIKELY if survey.named or survey.resembles else 1,
     }
-    return fits.get(label, 1)
 
 
 def _is_question(turn: Turn) -> bool:
@@ -183,7 +182,8 @@ async def classify(model: Model, conversation: Conversation, survey: Survey, max
     messages.append(Message("user", _question(conversation.turn.text, survey)))
     has_figures = any(numbers(turn.text) for turn in conversation.turns[-2:])
     priors = {intent: _prior(intent, survey, conversation.turn, has_figures) for intent in set(LABELS.values())}
-    fits = {label: priors[intent] * _fit(label, survey, conversation.turn) for label, intent in LABELS.items()}
+    by_label = _label_priors(survey, conversation.turn)
+    fits = {label: priors[intent] * by_label.get(label, 1) for label, intent in LABELS.items()}
     labels = [label for label in LABELS if fits[label]]
     odds = await choose(model, Request(messages, max_tokens=max_tokens, owner=conversation.id), labels)
     weights = {label: chance * fits[label] for label, chance in odds.items()}

@@ -115,9 +115,8 @@ def _is_narrowed(pattern: str, survey: Survey) -> bool:
 def _own_words(turn: Turn, survey: Survey) -> dict[str, list[str]]:
     values = {"url": survey.urls, "note_line": survey.notes}
     # Only English times are found by code. In other scripts the model translates, and the reply states the result.
-    if len(turn.text.split()) <= LONGEST_ERRAND and (times.mentions(turn.text) or turn.text.isascii()):
+    if len(turn.text.split()) <= LONGEST_ERRAND and ((runs := times.mentions(turn.text)) or turn.text.isascii()):
         values["when"] = times.readings(turn.text, turn.asked_at) or [""]
-        runs = times.mentions(turn.text)
         rests = [re.sub(_one_of(runs), "", turn.text)] if len(values["when"]) == 1 and runs else []
         rests = rests or [turn.text.replace(when, "") for when in values["when"]]
         values |= {"clause": clauses(turn.text), "errand": [clause for rest in rests for clause in clauses(rest)]}
