@@ -7,6 +7,7 @@ import statistics
 import tempfile
 import time
 import tomllib
+from collections import Counter
 from contextlib import ExitStack, closing
 from pathlib import Path
 
@@ -42,6 +43,15 @@ def run_task(daemon, task):
     }
 
 
+def why_not_passed(result):
+    """The kind of doubt, in too few words to give a task away."""
+    judged = [event for event in result["events"] if event["type"] == "judged"]
+    if result["turn"]["verdict"] == "failed" or not judged:
+        return "failed" if result["turn"]["verdict"] == "failed" else "no result to check"
+    words = judged[-1]["evidence"][-1].split()
+    return " ".join(words[: 5 if words[0] == "The" else 3])
+
+
 def totals(results):
     right = [result for result in results if not result["faults"]]
     passed = [result for result in results if result["turn"]["verdict"] == "passed"]
@@ -52,6 +62,8 @@ def totals(results):
         "right": len(right),
         "wrong but passed": sum(bool(result["faults"]) for result in passed),
         "right and passed": sum(not result["faults"] for result in passed),
+        "right, not passed": Counter(why_not_passed(result) for result in right if result not in passed),
+        "wrong, not passed": Counter(why_not_passed(r) for r in results if r["faults"] and r not in passed),
         "damaged files": sum("damaged" in fault for result in results for fault in result["faults"]),
         "median seconds": round(statistics.median(result["seconds"] for result in results), 2),
         "slowest seconds": round(max(result["seconds"] for result in results), 1),
@@ -76,14 +88,16 @@ def run(parts, config, only="", details=None):
             figures[part] = totals(results)
             print(part, json.dumps(figures[part]), flush=True)
             # The other parts are for totals alone.
-            if details and part in ("everyday", "study", "extra", "assistant-study"):
+            if details and part in ("everyday", "study", "assistant-study", *tasks.EXTRA):
                 (details / f"{part}.json").write_text(json.dumps(results))
     return figures
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="+", choices=["everyday", "extra", "assistant-study", "assistant", *tasks.PARTS])
+    parser.add_argument(
+        "parts", nargs="+", choices=["everyday", "assistant-study", "assistant", *tasks.PARTS, *tasks.EXTRA]
+    )
     parser.add_argument("--only", default="", help="a pattern for task ids")
     parser.add_argument("--config", default="", help="TOML to add, such as judge.enabled=false")
     parser.add_argument("--details", type=Path, help="a folder for each task's events")

@@ -7,9 +7,10 @@ alone, and `final` is set aside for the reported figure. `everyday` is a separat
 import random
 from pathlib import Path
 
-from tests.bench.tasks import assistant_tasks, changes, check, extra_study, questions
+from tests.bench.tasks import assistant_tasks, changes, check, extra_study, fresh_study, questions
 
 PARTS = ("study", "compare", "final")
+EXTRA = {"extra": extra_study.TASKS, "fresh": fresh_study.TASKS}
 KINDS = {
     **{kind: getattr(questions, kind.upper()) for kind in "chat math read search data long crowded honest".split()},
     **{kind: getattr(changes, kind.upper()) for kind in "write edit organize steps".split()},
@@ -20,8 +21,8 @@ KINDS = {
 def load(part):
     if part == "everyday":
         return check.load(Path(__file__).with_name("everyday.jsonl"))
-    if part == "extra":
-        return [task | {"id": f"extra-{index}", "kind": "extra"} for index, task in enumerate(extra_study.TASKS)]
+    if part in EXTRA:
+        return [task | {"id": f"{part}-{index}", "kind": part} for index, task in enumerate(EXTRA[part])]
     if part.startswith("assistant"):
         found = assistant_tasks.STUDY if part == "assistant-study" else assistant_tasks.SET_ASIDE
         return [{"id": f"assistant-{index}", "files": {}} | task for index, task in enumerate(found)]

@@ -32,6 +32,8 @@ STUDY = [
     notes("Remember that the boiler code is 4471", ["boiler code is 4471"]),
     asks("What is the boiler code?", "4471", elsewhere=["Remember that the boiler code is 4471"]),
     notes("Actually the gate code is 2250", ["2250", "Okafor"], ["7719"], notes=FACTS),
+    notes("My dentist is Dr Lund these days", ["Lund"], ["Okafor"], notes=FACTS),
+    asks("what is Mia allergic to", "sesame", notes=FACTS),
     notes("Forget the gate code", ["Okafor", "sesame"], ["7719"], notes=FACTS),
     asks("who's my dentist again", "Okafor", notes=FACTS),
     notes("Please note that Mia loves otters", ["otters", "sesame"], notes=FACTS),
