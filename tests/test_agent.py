@@ -7,9 +7,18 @@ from contextlib import closing
 import pytest
 
 from daat_locus.agent import intent, plan_prompt, prompting, scoring
+from daat_locus.agent.conversation import Conversation
 from daat_locus.agent.notation import Calls
-from daat_locus.core.plan import Step
+from daat_locus.agent.planner import Planner
+from daat_locus.config.settings import Settings
+from daat_locus.core.events import IntentChosen, TurnQueued
+from daat_locus.core.model import Finished, Profile, Text, Usage
+from daat_locus.core.plan import Step, Survey
+from daat_locus.core.turn import Turn
+from daat_locus.notes.notebook import Notebook
+from daat_locus.tools.reading import fitted
 from daat_locus.tools.registry import TOOLS
+from daat_locus.tools.remembering import note_tools
 from tests.bench import tasks
 from tests.outside import FINAL, Service, Site, chat_stream, step
 
@@ -37,7 +46,7 @@ def test_the_scoring_rules(better, worse):
 
 
 def test_every_example_is_a_valid_plan_and_none_is_a_benchmark_task():
-    parts = ("everyday", "extra", "assistant", "assistant-study", *tasks.PARTS)
+    parts = ("everyday", "assistant", "assistant-study", *tasks.PARTS, *tasks.EXTRA)
     requests = {task["prompt"].casefold() for part in parts for task in tasks.load(part)}
     for name in plan_prompt.BRANCHES:
         for _, reply in prompting.examples(name):
@@ -61,9 +70,9 @@ class SmallModel(Service):
     def respond(self, request):
         fields = request.body.get("response_format", {}).get("json_schema", {}).get("schema", {}).get("properties", {})
         if "steps" in fields:
-            return chat_stream(
-                json.dumps({"steps": [self.plans.pop(0) if len(self.plans) > 1 else self.plans[0], FINAL]})
-            )
+            plan = self.plans.pop(0) if len(self.plans) > 1 else self.plans[0]
+            steps = [*(plan if isinstance(plan, list) else [plan]), FINAL]
+            return chat_stream(json.dumps({"steps": steps[: fields["steps"]["maxItems"]]}))
         if "queries" in fields:
             return chat_stream(json.dumps({"queries": ["ferry times", "ferry fares"]}))
         if "choice" not in fields:
@@ -120,6 +129,75 @@ def test_a_small_model_is_kept_honest(make_small):
     model.label, model.plans = "run_program", [step("shell", command="rm a.txt", network=False)]
     stray = daemon.say(daemon.session(), "How much room is left?", approve_all=True)
     assert stray["verdict"] == "failed" and "rolled back" in stray["answer"] and (daemon.workspace / "a.txt").exists()
+
+
+def test_a_whole_file_action_is_not_vouched_for_when_the_request_speaks_of_the_text(make_small):
+    daemon, model = make_small()
+    for label, plan, text, verdict in [
+        ("copy_file", step("copy", files="a.txt", to="door.txt"), "Back a.txt up as door.txt", "passed"),
+        ("copy_file", step("copy", files="a.txt", to="shed.txt"), "Copy the shed in a.txt to shed.txt", "unchecked"),
+        ("edit_file", step("reverse_lines", path="a.txt"), "Flip a.txt", "passed"),
+        ("edit_file", step("reverse_lines", path="a.txt"), "In a.txt, make shed say barn", "unchecked"),
+    ]:
+        model.label, model.plans = label, [plan]
+        assert daemon.say(daemon.session(), text, approve_all=True)["verdict"] == verdict
+
+
+def test_a_reply_names_the_file_that_code_chose(make_small):
+    daemon, model = make_small()
+    model.plans, model.answer = [step("read_file", path="a.txt")], "It is 4471."
+    assert daemon.say(daemon.session(), "Door code?")["answer"] == "It is 4471.\n\nFrom `a.txt`."
+    assert daemon.say(daemon.session(), "Door code in a.txt?")["answer"] == "It is 4471."
+
+
+def test_a_text_from_several_sources_must_draw_on_each(make_small):
+    pages = {"/a": ("Kettle", "It boils quickly."), "/b": ("Toaster", "It browns evenly.")}
+    with closing(Site(pages)) as site:
+        daemon, model = make_small(**site.config())
+        fetches = [step("web_fetch", url=site.url + path) for path in pages]
+        request = f"Put {site.url}/a and {site.url}/b in"
+        model.label = "fetch_page"
+
+        notes = [step("notes_create", title="Kit", text=text) for text in (None, "Boils.", "Browns.")]
+        model.plans = [[*fetches, notes[0]], *notes[1:]]
+        turn = daemon.say(daemon.session(), f"{request} a note Kit")
+        assert daemon.decide(turn)["verdict"] == "passed"
+        assert (daemon.home / "notes" / "Kit.md").read_text() == "Boils.\n\nBrowns.\n"
+
+        for name, text, verdict in [("x.txt", "Boils.", "unchecked"), ("y.txt", "Boils, browns.", "passed")]:
+            model.plans = [
+                [*fetches, step("write_file", path=name, text=None)],
+                step("write_file", path=name, text=text),
+            ]
+            assert daemon.say(daemon.session(), f"{request} {name}", approve_all=True)["verdict"] == verdict
+
+
+@pytest.mark.parametrize(
+    ("asked", "written"), [("license", "license"), ("Mondays", "Monday"), ("address", "addresses"), ("house", "houses")]
+)
+async def test_a_passage_is_found_by_a_word_whose_stem_has_an_ending_too(asked, written):
+    text = "nothing here\n" * 900 + f"{written}: teal\n" + "nothing here\n" * 900
+    assert f"{written}: teal" in (await fitted(text, "long.txt", f"What does long.txt say on {asked}?", 1000)).output
+
+
+async def test_an_unsure_reading_of_a_request_replaces_no_fact(tmp_path):
+    plan = Step(tool="correct_fact", args={"old": "my vet is Dr Ames", "new": "my vet again"})
+    tools = {tool.name: tool for tool in note_tools(Notebook(tmp_path))}
+
+    class Model:
+        profile = Profile("scripted", 4096, 500, 500, 3000, small=True, local=True)
+
+        async def stream(self, request):
+            yield Text(Calls().write([plan, END]))
+            yield Finished("stop", Usage())
+
+    async def planned_at(confidence):
+        survey = Survey(notes=[plan.args["old"]])
+        chosen = IntentChosen(intent="notes", label="update_fact", confidence=confidence, survey=survey)
+        turn = Turn("t", TurnQueued(text="who is my vet again"), intents=[chosen])
+        return (await Planner(tools, Settings()).plan(Model(), Model(), Conversation("c", "", "", "", [turn]))).steps
+
+    assert await planned_at(0.5) == [] and await planned_at(0.9) == [plan, END]
 
 
 @pytest.mark.parametrize("judge", [{}, {"max_pairwise_candidates": 1}, {"max_pairwise_cases": 0}])

@@ -51,7 +51,7 @@ def best_line(turn: Turn) -> str:
     """The one line of what was read that matches the request best, if one does. A small model mixes up lines."""
     read = [(source, result.output) for source, result in standing_results(turn) if not result.summary]
     lines = [line for _, text in read for line in text.split("\n") if not line.startswith("[Cut")]
-    scores = relevance(" ".join(stems(turn.text) - stems(" ".join(source for source, _ in read))), lines)
+    scores = relevance(turn.text, lines, ignored=" ".join(source for source, _ in read))
     best = (
         [line for line, score in zip(lines, scores, strict=True) if score and score == max(scores)]
         if len(lines) < 400
@@ -120,10 +120,12 @@ def late_note(cause: Scheduled) -> str:
 
 
 def quoted_results(turn: Turn) -> str:
-    return "\n\n".join(
-        result.summary or f"This is what I found in {source}:\n\n{fenced(clip(result.output, 2000))}"
-        for source, result in standing_results(turn)
-    )
+    def quoted(source: str, text: str) -> str:
+        is_silent = not any(relevance(turn.text, [text], ignored=source))
+        lead = f"I did not find those words in {source}. It says" if is_silent else f"This is what I found in {source}"
+        return f"{lead}:\n\n{fenced(clip(text, 2000))}"
+
+    return "\n\n".join(result.summary or quoted(source, result.output) for source, result in standing_results(turn))
 
 
 def describe_changes(changes: list[Change]) -> str:

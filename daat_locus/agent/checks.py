@@ -5,7 +5,7 @@ from posixpath import basename
 
 from daat_locus.agent.answer import best_line, standing_results
 from daat_locus.agent.conversation import Conversation
-from daat_locus.agent.intent import CHANGING, GENERAL, SURE_INTENT
+from daat_locus.agent.intent import CHANGING, GENERAL, ON_FILES, SURE_INTENT
 from daat_locus.core.events import Change
 from daat_locus.core.tool import NOTHING_FOUND, Effect
 from daat_locus.core.turn import Attempt, Turn, net_changes
@@ -52,7 +52,8 @@ def doubts(turn: Turn) -> list[str]:
     found = list(attempt.plan.doubts)
     if attempt.intent.intent == GENERAL or not attempt.answer:
         return found
-    if attempt.intent.confidence < SURE_INTENT and attempt.intent.intent not in CHANGING:
+    # Among the intents on files, the plan's own probability says all that the intent's would.
+    if attempt.intent.confidence < SURE_INTENT and attempt.intent.intent not in ON_FILES:
         found.append("The model was unsure what kind of request this is.")
     guessed = [result for step, result in attempt.results if step.args.get("text") not in quotations(turn.text)]
     if any(result.output.startswith(NOTHING_FOUND) for result in guessed):
@@ -61,10 +62,34 @@ def doubts(turn: Turn) -> list[str]:
         path, text = (str(call.step.args.get(name, "")) for name in ("path", "text"))
         if call.step.tool == "write_file" and path.endswith(".csv") and not all("," in x for x in text.splitlines()):
             found.append(f"What it wrote to {path} does not look like a table.")
+    survey = attempt.intent.survey
+    copied = [call.step.args["files"] for call in attempt.calls if call.step.tool == "copy"]
+    parts = [view.path for view in survey.focus if view.path in copied and survey.spoken_text(view, turn.text)]
+    found += [f"It copied all of {path}, and the request speaks of its text." for path in parts]
+    found += [f"What it wrote uses nothing from {source}." for source in _unused_sources(turn)]
+    is_structured = attempt.intent.intent == "mcp" and attempt.results[-1][1].output.startswith(("{", "["))
+    if is_structured and attempt.answer.by_model:
+        found.append("The result is structured data, which a small model often misreads.")
     line = best_line(turn) if attempt.answer.by_model else ""
     if line and not (stems(line) - stems(turn.text)) & stems(attempt.answer.text):
         found.append("The reply does not draw on the line that best matches the question.")
     return found
+
+
+def _unused_sources(turn: Turn) -> list[str]:
+    """Of several texts that were read in order to write one, those whose own words are not in it."""
+    attempt = turn.attempts[-1]
+    filled = [call.step for call, plan in zip(attempt.calls, attempt.plan.steps, strict=False) if call.step != plan]
+    written = stems(" ".join(str(step.args.get("text", "")) for step in filled))
+    read = {
+        source: stems(result.output)
+        for source, result in standing_results(turn)
+        if result.outcome == "ok" and not (result.summary or result.changes)
+    }
+    if not written or len(read) < 2:
+        return []
+    common = set.intersection(*read.values())
+    return [source for source, words in read.items() if words - common and not (words - common) & written]
 
 
 def _ran_code(attempt: Attempt) -> bool:

@@ -1,4 +1,4 @@
-"""Holds a reply that used the web to the pages that were really returned or fetched."""
+"""Names a reply's sources, and holds its links to the pages that were really returned or fetched."""
 
 import re
 
@@ -13,7 +13,7 @@ def with_sources(text: str, turn: Turn) -> str:
         pair for attempt in turn.attempts for pair in attempt.results if pair[0].tool in ("web_search", "web_fetch")
     ]
     if not results:
-        return text
+        return _with_files(text, turn)
     pages: dict[str, str] = {}
     for step, result in results:
         if result.outcome == "ok" and step.tool == "web_fetch":
@@ -30,6 +30,18 @@ def with_sources(text: str, turn: Turn) -> str:
     scores = dict(zip(pages, relevance(text, list(pages.values())), strict=True))
     used = [url for url in sorted(pages, key=lambda url: -scores[url]) if scores[url] >= max(scores.values()) / 2]
     return f"{text}\n\nSources: {', '.join(f'<{url}>' for url in used[:NAMED_SOURCES])}"
+
+
+def _with_files(text: str, turn: Turn) -> str:
+    """Where code chose the file, the person must be able to see which one it was."""
+    attempt = turn.attempts[-1]
+    read = [
+        step.args["path"] for step, result in attempt.results if step.tool == "read_file" and result.outcome == "ok"
+    ]
+    chosen = [path for path in dict.fromkeys(read) if path not in attempt.intent.survey.named and path not in text]
+    if not (chosen and attempt.intent.intent == "find"):
+        return text
+    return f"{text}\n\nFrom {', '.join(f'`{path}`' for path in chosen)}."
 
 
 def search_hits(output: str) -> dict[str, str]:

@@ -9,7 +9,7 @@ from daat_locus.core.model import Message, Model, Request
 from daat_locus.core.plan import Survey
 from daat_locus.core.times import mentions
 from daat_locus.core.turn import Turn
-from daat_locus.core.words import clip, numbers, quotations, stems
+from daat_locus.core.words import clip, numbers
 
 CHAT, UNSUPPORTED, GENERAL = "chat", "unsupported", "general"
 LOOKING = ("read_file", "read_lines", "search_text", "count", "list_files", "find_file", "query_table")
@@ -50,7 +50,6 @@ LABELS = {
     "edit_file": "edit",
     "prune_lines": "edit",
     "delete_files": "organize",
-    "online_service": UNSUPPORTED,
     "save_result": "save",
     "search_files": "find",
     "copy_file": "organize",
@@ -70,12 +69,9 @@ LABELS = {
     "web_search": "web",
     "fetch_page": "web",
     "plugin": "mcp",
-}
-# The label tells these apart better than the planner does.
-WITHHELD_BY_LABEL = {
-    "set_reminder": {"schedule_task"},
-    "monitor_page": {"schedule_task", "remind"},
-    "upcoming_reminders": {"schedule_task", "remind", "cancel_schedule"},
+    "summarize_file": "find",
+    "send_message": UNSUPPORTED,
+    "book_or_pay": UNSUPPORTED,
 }
 # A plan that uses none of its label's tools disagrees with the first reading of the request.
 TOOLS_BY_LABEL = {
@@ -92,8 +88,8 @@ RUNNER_UP_CHANCE = 0.1
 SAVING_CHANCE = 0.02
 SURE_INTENT = 0.6
 UNLIKELY = 0.15
-SHORT_FILE_BYTES = 1000
-PLACES = "line row first second third last final top bottom"
+TIMELESS_REMINDER = 0.3
+POLITE_CHANGE = 0.4  # a question may ask for a change, as in "Could you…?"
 
 
 def prefix() -> list[Message]:
@@ -115,8 +111,9 @@ def _question(text: str, survey: Survey) -> str:
 def _prior(intent: str, survey: Survey, turn: Turn, has_figures: bool) -> float:
     """How well an intent's arguments can be grounded. A request that names a file is about that file."""
     if intent == "schedule":
-        is_elsewhere = survey.named or survey.kinds or survey.folders or survey.urls
-        return 0 if turn.queued.scheduled else 1 if mentions(turn.text[:2000]) else UNLIKELY if is_elsewhere else 0.6
+        if turn.queued.scheduled or mentions(turn.text[:2000]):
+            return not turn.queued.scheduled
+        return UNLIKELY**3 if survey.urls else UNLIKELY if survey.named or survey.kinds or survey.folders else 0.6
     if intent == "mcp":
         return bool(survey.tools)
     if intent == "web":
@@ -129,8 +126,8 @@ def _prior(intent: str, survey: Survey, turn: Turn, has_figures: bool) -> float:
     if intent in (CHAT, UNSUPPORTED, "math"):
         is_unlikely = not has_figures if intent == "math" else bool(survey.missing)
         return 0 if survey.named else UNLIKELY if is_unlikely else 1
-    if intent in CHANGING and _is_question(turn) and not (survey.named or survey.missing):
-        return UNLIKELY  # a question about a file that is only implied
+    if intent in CHANGING and turn.is_question:
+        return POLITE_CHANGE if survey.named or survey.missing else UNLIKELY
     if survey.named or survey.missing or survey.folders or survey.patterns or survey.resembles:
         return 1
     return UNLIKELY if survey.file_count or intent != "find" else UNLIKELY**2
@@ -140,38 +137,16 @@ def _label_priors(survey: Survey, turn: Turn) -> dict[str, float]:
     """As _prior, within an intent. A label is not offered without the thing that it would act on."""
     has_time = bool(mentions(turn.text[:2000])) or not turn.text.isascii()
     return {
-        "update_fact": bool(survey.notes) and not _is_question(turn),
+        "update_fact": bool(survey.notes) and not turn.is_question,
         "lookup_fact": bool(survey.notes),
-        "remember_fact": UNLIKELY if _is_question(turn) else 1,
+        "remember_fact": UNLIKELY if turn.is_question else 1,
+        "set_reminder": 1 if has_time else TIMELESS_REMINDER,
         "fetch_page": bool(survey.urls),
         "web_search": not survey.urls,
         "monitor_page": bool(survey.urls and survey.repeats),
         "schedule_job": has_time * (1 if survey.named or survey.folders or survey.urls else UNLIKELY),
         "computer_status": UNLIKELY if survey.named or survey.resembles else 1,
     }
-
-
-def _is_question(turn: Turn) -> bool:
-    return turn.text.rstrip().endswith(("?", "？"))
-
-
-def withheld_tools(turn: Turn) -> set[str]:
-    """What the planner is not offered, because the label or the survey already rules it out."""
-    label, survey = turn.intents[-1].label, turn.intents[-1].survey
-    withheld = set(WITHHELD_BY_LABEL.get(label, ()))
-    if label == "edit_file" and not (survey.missing or survey.folders):
-        withheld |= {"rename", "move", "copy"}
-    if _is_question(turn) and label != "remember_fact":
-        withheld |= {"remember", "correct_fact"}
-    # A short file answers a question better when it is read whole than when it is searched for guessed words.
-    is_short = len(survey.focus) == 1 and survey.focus[0].size <= SHORT_FILE_BYTES and not quotations(turn.text)
-    if is_short and (label == "read_file" or (survey.resembles and not survey.focus[0].matches)):
-        withheld.add("search_text")
-    # A line that the request speaks of by its text is not to be picked by its place.
-    spoken = {word for word in stems(turn.text) if word.isalpha()} - stems(PLACES)
-    if any(spoken & stems(" ".join(view.lines)) - stems(view.path) for view in survey.focus):
-        withheld.add("delete_line_at")
-    return withheld
 
 
 async def classify(model: Model, conversation: Conversation, survey: Survey, max_tokens: int) -> IntentChosen:

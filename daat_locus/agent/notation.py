@@ -74,7 +74,8 @@ class Calls:
         if "enum" in schema:
             return "(" + " | ".join(_json(_json(value)) for value in schema["enum"]) + ")"
         if "pattern" in schema:
-            return '/"' + str(schema["pattern"])[1:-1].replace("/", r"\/") + '"/'
+            # The model writes the value as a JSON string, where a line break is two characters.
+            return '/"' + str(schema["pattern"])[1:-1].replace("/", r"\/").replace(r"\n", r"\\n") + '"/'
         if schema.get("minLength"):
             return TERMINALS["string"].replace(")*", ")+")
         return TERMINALS.get(str(schema.get("type"))) or f"%json {_json(schema)}"

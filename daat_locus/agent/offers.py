@@ -117,7 +117,7 @@ def _own_words(turn: Turn, survey: Survey) -> dict[str, list[str]]:
     # Only English times are found by code. In other scripts the model translates, and the reply states the result.
     if len(turn.text.split()) <= LONGEST_ERRAND and ((runs := times.mentions(turn.text)) or turn.text.isascii()):
         values["when"] = times.readings(turn.text, turn.asked_at) or [""]
-        rests = [re.sub(_one_of(runs), "", turn.text)] if len(values["when"]) == 1 and runs else []
+        rests = [re.sub(one_of(runs), "", turn.text)] if len(values["when"]) == 1 and runs else []
         rests = rests or [turn.text.replace(when, "") for when in values["when"]]
         values |= {"clause": clauses(turn.text), "errand": [clause for rest in rests for clause in clauses(rest)]}
     return values
@@ -130,7 +130,7 @@ def _spoken_of(keys: list[str], text: str) -> list[str]:
     ]
 
 
-def _one_of(texts: Iterable[str]) -> str:
+def one_of(texts: Iterable[str]) -> str:
     return "(" + "|".join(re.sub(r"([.+*?()\[\]{}|^$])", r"\\\1", text) for text in dict.fromkeys(texts)) + ")"
 
 
@@ -147,21 +147,22 @@ def _sql_tests(columns: list[Column], request: str) -> list[str]:
             text for text in (column.examples if column.mentioned else others) if not re.search(r"""['"\\\n]""", text)
         ]
         if column.numeric:
-            tests += [rf"{column.name} (=|!=|>|<|>=|<=) -?{_one_of(figures)}"] if figures else []
+            tests += [rf"{column.name} (=|!=|>|<|>=|<=) -?{one_of(figures)}"] if figures else []
         elif column.examples[0:1] in (["true"], ["false"]):
             tests.append(f"{column.name} = (true|false)")
         elif column.examples and re.match(r"\d{4}-\d\d-\d\d", column.examples[0]):
             tests += [rf"{column.name} (=|>|<|>=|<=|LIKE) '[0-9%-]{{1,10}}'"] if names else []
         elif values:
-            tests.append(rf"{column.name} ((=|!=) '{_one_of(values)}'|LIKE '%?{_one_of(values)}%?')")
+            tests.append(rf"{column.name} ((=|!=) '{one_of(values)}'|LIKE '%?{one_of(values)}%?')")
     return tests
 
 
 def _sql_pattern(tables: list[FileView], request: str) -> str:
     columns = [column for view in tables for column in view.columns]
-    column = _one_of(column.name for column in columns)
-    amount = rf"{column}( [*+/-] {column})?"
-    term = rf"({amount}|COUNT\((\*|DISTINCT {column})\)|(SUM|AVG|MIN|MAX)\({amount}\))"
+    column = one_of(column.name for column in columns)
+    figure = one_of(each.name for each in [each for each in columns if each.numeric] or columns)
+    amount = rf"{figure}( [*+/-] {figure})?"
+    term = rf"({column}|{amount}|COUNT\((\*|DISTINCT {column})\)|(MIN|MAX)\({column}\)|(SUM|AVG|MIN|MAX)\({amount}\))"
     test = "|".join(_sql_tests(columns, request))
     where = rf"( WHERE ({test})( (AND|OR) ({test})){{0,2}})?" if test else ""
     return (

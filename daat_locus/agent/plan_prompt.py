@@ -1,6 +1,6 @@
 """The planner's and executor's prompt. It is a function of the log that only grows as the log does."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from daat_locus.agent.conversation import Conversation
 from daat_locus.agent.intent import GENERAL, TOOLS_BY_INTENT
@@ -64,9 +64,12 @@ def messages(
     return prompt
 
 
-def fill_question(attempt: Attempt, call: Call, notation: Calls | Json) -> str:
-    earlier = [result.output for _, result in attempt.results if result.index < call.index and not result.changes]
-    return render("fill", results=earlier, step=notation.write([call.step]))
+def gathered(attempt: Attempt, call: Call) -> list[str]:
+    return [result.output for _, result in attempt.results if result.index < call.index and not result.changes]
+
+
+def fill_question(results: Sequence[str], step: Step, notation: Calls | Json) -> str:
+    return render("fill", results=results, step=notation.write([step]))
 
 
 def _under_way(attempt: Attempt) -> bool:
@@ -77,7 +80,7 @@ def _attempt(question: str, attempt: Attempt, notation: Calls | Json) -> list[Me
     prompt = exchange(question, notation.write(attempt.plan.steps))
     for call, planned in zip(attempt.calls, attempt.plan.steps, strict=False):
         if call.step != planned:
-            prompt += exchange(fill_question(attempt, Call(call.index, planned), notation), notation.write([call.step]))
+            prompt += exchange(fill_question(gathered(attempt, call), planned, notation), notation.write([call.step]))
     return prompt
 
 

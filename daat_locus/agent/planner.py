@@ -1,4 +1,4 @@
-"""Samples candidate plans, picks one, and fills in the arguments that had to wait for a result."""
+"""Samples candidate plans and picks one."""
 
 import asyncio
 from collections.abc import Mapping
@@ -6,18 +6,18 @@ from dataclasses import replace
 
 from daat_locus.agent import judge, plan_prompt, scoring
 from daat_locus.agent.conversation import Conversation
-from daat_locus.agent.intent import CHANGING, GENERAL, TOOLS_BY_INTENT, withheld_tools
+from daat_locus.agent.intent import CHANGING, GENERAL, SURE_INTENT, TOOLS_BY_INTENT
 from daat_locus.agent.notation import notation_for
 from daat_locus.agent.offers import Offer, grounded_offers, open_offers
+from daat_locus.agent.withholding import withheld_tools
 from daat_locus.config.settings import Settings
-from daat_locus.core.errors import Unavailable
-from daat_locus.core.events import PlanMade, StepFilled
-from daat_locus.core.model import Message, Model, Request, complete
+from daat_locus.core.events import PlanMade
+from daat_locus.core.model import Model, Request, complete
 from daat_locus.core.plan import FINAL_ANSWER, PLAN_MORE, Candidate, Step
 from daat_locus.core.tool import Tool
-from daat_locus.core.turn import Call, Turn
+from daat_locus.core.turn import Turn
 
-# On the study tasks, plans below the first figure were wrong, and those below the second were nonsense.
+# On the study tasks, plans below the first figure were often wrong, and those below the second were nonsense.
 UNSURE_BELOW = 0.35
 TOO_UNSURE_TO_ACT = 0.1
 USUAL_PLAN_CHARACTERS = 90
@@ -56,14 +56,20 @@ class Planner:
         plans = [candidate.response for candidate in candidates]
         distinct = [candidate for n, candidate in enumerate(candidates) if candidate.response not in plans[:n]]
         best = await self._best(referee, conversation, distinct)
+        # The model's belief in the plans that code has faulted goes to the rest.
+        faulted = sum(rival.confidence for rival in distinct if set(rival.doubts) - scoring.HESITATIONS)
+        is_settled = best.doubts == [scoring.UNSURE] and best.confidence >= UNSURE_BELOW * (1 - faulted)
+        standing = [] if is_settled else best.doubts
         # A small model that is pressed for another plan will do anything, so a second try must be beyond doubt.
         # So must a plan that destroys something whole.
         is_retry = bool(turn.attempts and turn.attempts[-1].fault)
-        is_wild = intent.intent in (*CHANGING, "run") and best.confidence < TOO_UNSURE_TO_ACT
-        doubts = [doubt for doubt in best.doubts if doubt != scoring.UNSURE or intent.intent in (*CHANGING, "run")]
+        acts = intent.intent in (*CHANGING, "run")
+        is_wild = acts and scoring.GUESSED in best.doubts
+        doubts = [doubt for doubt in best.doubts if acts or doubt not in scoring.HESITATIONS]
         destroys = any(step.tool in DESTROYING for step in best.response)
-        steps = [] if is_wild or (doubts and (is_retry or destroys)) else best.response
-        return PlanMade(steps=steps, candidates=candidates, doubts=best.doubts)
+        may_be_misread = intent.confidence < SURE_INTENT and intent.intent not in CHANGING
+        steps = [] if is_wild or (doubts and is_retry) or (destroys and (doubts or may_be_misread)) else best.response
+        return PlanMade(steps=steps, candidates=candidates, doubts=standing)
 
     def _request(self, model: Model, conversation: Conversation) -> Request | None:
         if not (offers := self._offers(conversation)):
@@ -77,21 +83,6 @@ class Planner:
         )
         endings = [FINAL_ANSWER, PLAN_MORE] if conversation.turn.intents[-1].intent == GENERAL else [FINAL_ANSWER]
         return notation_for(model).constrain(request, offers, endings, self._settings.max_plan_steps + 2)
-
-    async def fill(self, model: Model, conversation: Conversation, call: Call) -> StepFilled:
-        offer = open_offers([self._tools[call.step.tool]])[0]
-        fixed = {name: {"enum": [value]} for name, value in call.step.args.items() if value is not None}
-        arguments = {name: offer.arguments[name] | fixed.get(name, {}) for name in call.step.args}
-        notation = notation_for(model)
-        messages = plan_prompt.messages(conversation, self._tools, notation, model.profile.small)
-        messages.append(Message("user", plan_prompt.fill_question(conversation.turn.attempts[-1], call, notation)))
-        request = Request(
-            messages, temperature=0 if model.profile.small else None, stop_loops=True, owner=conversation.id
-        )
-        text, finished = await complete(model, notation.constrain(request, [Offer(offer.tool, arguments)], [], 1))
-        if finished.reason != "stop":
-            raise Unavailable(f"The model did not finish writing the arguments of {call.step.tool}.", "Ask for less.")
-        return StepFilled(index=call.index, step=notation.read(text)[0])
 
     def _offers(self, conversation: Conversation) -> list[Offer]:
         turn = conversation.turn
@@ -116,7 +107,9 @@ class Planner:
         confidence = finished.confidence ** min(1, USUAL_PLAN_CHARACTERS / max(len(text), 1))
         doubts = [] if steps else ["It was cut off."]
         if steps and turn.intents[-1].intent != GENERAL:
-            doubts += scoring.mismatches(steps, turn, self._tools) + [scoring.UNSURE] * (confidence < UNSURE_BELOW)
+            doubts += scoring.mismatches(steps, turn, self._tools)
+            if confidence < UNSURE_BELOW:
+                doubts.append(scoring.GUESSED if confidence < TOO_UNSURE_TO_ACT else scoring.UNSURE)
         if steps and scoring.repeats_failure(steps, turn):
             doubts.append(scoring.ALREADY_FAILED)
         candidate = scoring.score(index, steps, self._tools, self._settings.max_plan_steps, doubts)

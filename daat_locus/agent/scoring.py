@@ -5,7 +5,7 @@ from collections.abc import Mapping
 
 from daat_locus.agent.intent import TOOLS_BY_LABEL
 from daat_locus.core.plan import FINAL_ANSWER, PLAN_MORE, Candidate, Step
-from daat_locus.core.tool import READ_ONLY, Tool
+from daat_locus.core.tool import READ_ONLY, Effect, Tool
 from daat_locus.core.turn import Turn
 from daat_locus.core.words import numbers, quotations, stems
 
@@ -13,9 +13,13 @@ WITHIN_BUDGET, PER_EXTRA_STEP = 20, -10
 ENDS_WELL, NO_ENDING = 15, -100
 KNOWN_TOOLS, PER_UNKNOWN_TOOL = 3, -25
 ACTS_AFTER_LOOKING, ACTS_FIRST = 2, -2
-PER_DOUBT, REPEATS_FAILURE = -12, -60
 ALREADY_FAILED = "The same plan already failed."
 UNSURE = "The model was unsure of this plan."
+GUESSED = "The model only guessed at this plan."
+HESITATIONS = {UNSURE, GUESSED}
+# A mismatch that code found counts for more than the model's hesitation, and for less than a guess.
+PER_MISMATCH = -12
+PER_DOUBT = {UNSURE: -8, GUESSED: -16, ALREADY_FAILED: -60}
 
 
 def score(index: int, steps: list[Step], tools: Mapping[str, Tool], budget: int, doubts: list[str]) -> Candidate:
@@ -33,7 +37,7 @@ def score(index: int, steps: list[Step], tools: Mapping[str, Tool], budget: int,
             [(PER_UNKNOWN_TOOL, f"{name} is not a tool.") for name in unknown]
             or [(KNOWN_TOOLS, "All its tools exist.")]
         ),
-        *((REPEATS_FAILURE if doubt == ALREADY_FAILED else PER_DOUBT, doubt) for doubt in doubts),
+        *((PER_DOUBT.get(doubt, PER_MISMATCH), doubt) for doubt in doubts),
     ]
     if any(acts):
         parts.append(
@@ -77,7 +81,8 @@ def mismatches(steps: list[Step], turn: Turn, tools: Mapping[str, Tool]) -> list
     used |= {round(form, 9) for n in used for form in (n * 100, 100 - n * 100, n * 100 - 100)}
     # An edit may leave out the old value, but a calculation needs every number.
     needs_all = any(step.tool in ("calculate", "query_table") for step in known)
-    if needs_all or (stated.isdisjoint(used) and any(step.tool in ("change_value", "replace_text") for step in known)):
+    edits = any(step.tool in ("change_value", "replace_text", "delete_line_at") for step in known)
+    if needs_all or (edits and stated.isdisjoint(used)):
         found += [f"It does not use {number:.15g}." for number in sorted(stated - used)]
     if any(step.tool == "query_table" for step in known):
         cells = [
@@ -87,13 +92,21 @@ def mismatches(steps: list[Step], turn: Turn, tools: Mapping[str, Tool]) -> list
             if c.mentioned and c.examples[0] not in ("true", "false")
         ]
         found += [f'It does not use "{each[0]}".' for each in cells if not any(cell in text for cell in each)]
-    return found + _overreach(known, turn)
+    return found + _overreach(known, turn, tools)
 
 
-def _overreach(steps: list[Step], turn: Turn) -> list[str]:
-    """Deleting a whole file is suspect when the request speaks of something inside it."""
-    survey = turn.intents[-1].survey
-    asked = stems(turn.text) - stems(" ".join(survey.named))
-    deleted = [step.args["files"] for step in steps if step.tool == "delete_files" and len(steps) == 1]
-    inside = [view.path for view in survey.focus if view.path in deleted and asked & stems(" ".join(view.lines))]
-    return [f"It deletes all of {path}, and the request speaks of its text." for path in inside if path in survey.named]
+def _overreach(steps: list[Step], turn: Turn, tools: Mapping[str, Tool]) -> list[str]:
+    """Changing or deleting a whole file is suspect when the request speaks of something inside it."""
+    if len(steps) != 1:
+        return []
+    step, tool, survey = steps[0], tools[steps[0].tool], turn.intents[-1].survey
+    holds = {schema.get("holds") for schema in tool.parameters.values()}
+    if Effect.WRITES_WORKSPACE not in tool.effects or not holds <= {"file", "unwanted", None} or holds == {None}:
+        return []
+    return [
+        f"It acts on all of {view.path}, and the request speaks of its text."
+        for view in survey.focus
+        if view.path in step.args.values()
+        and view.path in survey.named
+        and survey.spoken_text(view, turn.text) - stems(f"{tool.name} {json.dumps(step.args)}")
+    ]

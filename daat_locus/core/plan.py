@@ -5,8 +5,12 @@ from typing import Any
 
 from pydantic import BaseModel
 
+from daat_locus.core.words import stems
+
 FINAL_ANSWER = "final_answer"
 PLAN_MORE = "plan_more"
+# Words for a place in a file, which say nothing of its text even where the file holds them too.
+PLACES = stems("line row first second third last final top bottom content text")
 
 
 class Step(BaseModel):
@@ -71,6 +75,12 @@ class Survey(BaseModel):
     """The lines of the person's notes that match the request."""
     tools: list[str] = []
     """The MCP tools that match it."""
+
+    def spoken_text(self, view: FileView, request: str) -> set[str]:
+        """The request's words, file names aside, that stand in the file's text."""
+        for name in (*self.named, *self.missing):
+            request = request.replace(name, " ")
+        return stems(request) & stems(" ".join(view.lines)) - stems(view.path) - PLACES
 
     def covers(self, path: str) -> bool:
         """Whether the request speaks of this path."""

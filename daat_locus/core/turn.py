@@ -88,6 +88,10 @@ class Turn:
         return self.queued.text
 
     @property
+    def is_question(self) -> bool:
+        return self.text.rstrip().endswith(("?", "？"))
+
+    @property
     def changes(self) -> list[e.Change]:
         """What this turn changed and has not rolled back, oldest first."""
         return [

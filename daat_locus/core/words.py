@@ -14,8 +14,8 @@ FILLER = frozenset(
     "into is it its me many much my of on one or our please s so tell that the their them then there these this to "
     "us was we were what when where which who why will with would you your".split()
 )
-ENDINGS = ("ing", "ies", "es", "ed", "e", "s", "y")
-ENDING = re.compile(rf"(?<=\w{{3}})({'|'.join(ENDINGS)})$")
+ENDINGS = ("ing", "ies", "es", "ed", "e", "ys", "s", "y")
+ENDING = re.compile(rf"(?<=\w{{3}})({'|'.join(ENDINGS)})(?<!ss)$")
 EDGE_PUNCTUATION = "\"'`“”‘’,;:!?()[]<>，。？！"
 
 
@@ -60,10 +60,10 @@ def numbers(text: str) -> set[float]:
     return {float(number.replace(",", "")) for number in NUMBER.findall(text)}
 
 
-def relevance(request: str, texts: Sequence[str]) -> list[float]:
+def relevance(request: str, texts: Sequence[str], ignored: str = "") -> list[float]:
     """Score each text by the request's words that it holds; a word counts for more the rarer it is."""
     whole, scores = "\n".join(texts).casefold(), [0.0] * len(texts)
-    wanted = sorted(word for word in stems(request) if word in whole)
+    wanted = sorted(word for word in stems(request) - stems(ignored) if word in whole)
     folded = [text.casefold() for text in texts] if wanted else []
     for word in wanted:
         # Searching for a word's forms is far quicker than stemming every word of a long file.

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from daat_locus.agent import answer, compaction, intent, judge, rephraser
 from daat_locus.agent.conversation import Conversation
+from daat_locus.agent.executor import fill
 from daat_locus.agent.notation import Calls
 from daat_locus.agent.planner import Planner
 from daat_locus.config.home import write_atomically
@@ -151,7 +152,7 @@ class Driver:
                 text = f"This was a dry run, so nothing ran. The plan:\n\n{steps}"
                 await self._record(e.TurnEnded(status="done", answer=text))
             case Action.FILL:
-                await self._record(await self._planner.fill(await self._model("executor"), conversation, self._call))
+                await self._record(await fill(await self._model("executor"), gate.tools, conversation, self._call))
             case Action.CALL:
                 await gate.call(conversation, self._call, self._root, await self._model("executor"), self._record)
             case Action.MARK_UNKNOWN:

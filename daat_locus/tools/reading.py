@@ -20,7 +20,7 @@ from daat_locus.core.tool import (
     ToolResult,
     tool,
 )
-from daat_locus.core.words import clip, counted, fenced, relevance, stems
+from daat_locus.core.words import clip, counted, fenced, relevance
 from daat_locus.sandbox.workspace import Workspace
 from daat_locus.tools.text_files import DOCUMENTS, decode, read_text, split_lines, with_plain_line_ends
 
@@ -45,17 +45,17 @@ async def read_file(args: ReadFile, workspace: Workspace) -> ToolResult:
 async def fitted(text: str, source: str, request: str, room: int) -> ToolResult:
     if len(text) <= room:
         return ToolResult(text)
-    passages = await asyncio.to_thread(_passages, text, " ".join(stems(request) - stems(source))) or text[:room]
+    passages = await asyncio.to_thread(_passages, text, request, source) or text[:room]
     return ToolResult(f"{passages}\n[Cut: this is only part of {source}. Do not count or total from it.]")
 
 
-def _passages(text: str, topic: str) -> str:
+def _passages(text: str, request: str, source: str) -> str:
     lines = split_lines(text)
     if max(map(len, lines)) > PASSAGE_CHARACTERS:
         lines = re.findall(
             rf"[^\n]{{1,{PASSAGE_CHARACTERS}}}(?:(?<=[.!?]) |$)|[^\n]{{1,{PASSAGE_CHARACTERS}}}", text, re.M
         )
-    scores = relevance(topic, lines)
+    scores = relevance(request, lines, ignored=source)
     top = max(scores)
     best = sorted((i for i, score in enumerate(scores) if score > top * 0.6), key=lambda i: -scores[i])[:PASSAGES]
     shown = {*best, *(i for i in (best[0] - 1, best[0] + 1) if 0 <= i < len(lines))} if best else set()

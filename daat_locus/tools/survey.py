@@ -153,13 +153,13 @@ def _view(workspace: Workspace, name: str, request: str, previous: str) -> FileV
         view.size = path.stat().st_size
         if view.size <= SEARCHED_BYTES:
             lines = [line for line in split_lines(with_plain_line_ends(decode(path))) if line.strip()]
-            scores = relevance(" ".join(stems(request) - stems(name)), lines)
+            scores = relevance(request, lines, ignored=name)
             if quoted := quotations(request):  # they may be parts of words, or words too common to score
                 scores = [
                     score + any(text in line for text in quoted) for score, line in zip(scores, lines, strict=True)
                 ]
             if previous and not any(scores):
-                scores = relevance(" ".join(stems(previous) - stems(name)), lines)
+                scores = relevance(previous, lines, ignored=name)
             best = sorted(range(len(lines)), key=lambda index: -scores[index])[:SHOWN_LINES]
             chosen = [index for index in best if scores[index]] or best[:2]
             view.matches = any(scores)
