@@ -1,11 +1,12 @@
 """Markdown files in one folder, which a person may also edit. Each line is searched on its own."""
 
 import codecs
+import heapq
 import math
 import os
 import re
 import threading
-from collections import Counter
+from collections import Counter, defaultdict
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -18,11 +19,11 @@ LARGEST_NOTE = 2 << 20
 BULLET = re.compile(r"^\s*(?:[-*+]|#+)\s+")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, slots=True)
 class Line:
     title: str
     text: str
-    words: frozenset[str]
+    words: tuple[str, ...]
     """Its own and its title's."""
 
 
@@ -30,6 +31,8 @@ class Notebook:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self._read: dict[str, tuple[tuple[int, int], list[Line]]] = {}
+        self._holders: defaultdict[str, dict[Line, None]] = defaultdict(dict)
+        """The lines that hold each word, as an ordered set."""
         self._lock = threading.RLock()
 
     def titles(self) -> list[str]:
@@ -85,28 +88,45 @@ class Notebook:
 
     def search(self, query: str, limit: int, share: float = 0) -> list[Line]:
         """The best lines among those that hold more than `share` of the query's words."""
-        wanted = stems(query)
-        lines = self.lines()
-        hits = [(line, common) for line in lines if len(common := line.words & wanted) > share * len(wanted)]
-        counts = Counter(word for _, common in hits for word in common)
-        scores = [sum(math.log(1 + len(lines) / counts[word]) for word in common) for _, common in hits]
-        best = sorted(range(len(hits)), key=lambda index: -scores[index])[:limit]
-        return [hits[index][0] for index in best if scores[index] > scores[best[0]] * 0.6]
-
-    def lines(self) -> list[Line]:
-        """Only a file that changed is read again. One that cannot be read is passed over."""
+        wanted = sorted(stems(query))
+        scores: defaultdict[Line, float] = defaultdict(float)
+        matches: Counter[Line] = Counter()
         with self._lock:
-            known, self._read = self._read, {}
-            for title, entry in self._files().items():
-                with suppress(OSError, Conflict, TooLarge, NotFound, Invalid):
-                    stamp = (entry.stat().st_mtime_ns, entry.stat().st_size)
-                    is_same = title in known and known[title][0] == stamp
-                    self._read[title] = known[title] if is_same else (stamp, self._split(title))
-            return [line for _, lines in self._read.values() for line in lines]
+            self._refresh()
+            total = sum(len(lines) for _, lines in self._read.values())
+            for holders in filter(None, map(self._holders.get, wanted)):
+                weight = math.log(1 + total / len(holders))
+                matches.update(holders.keys())
+                for line in holders:
+                    scores[line] += weight
+        needed = share * len(wanted)
+        best = heapq.nlargest(limit, (line for line, count in matches.items() if count > needed), scores.__getitem__)
+        return [line for line in best if scores[line] > scores[best[0]] * 0.6]
+
+    def _refresh(self) -> None:
+        """Only a file that changed is read again. One that cannot be read is passed over."""
+        stamps = {}
+        for title, entry in self._files().items():
+            try:
+                stamps[title] = (entry.stat().st_mtime_ns, entry.stat().st_size)
+            except OSError:
+                continue
+        for title in [title for title, (stamp, _) in self._read.items() if stamps.get(title) != stamp]:
+            for line in self._read.pop(title)[1]:
+                for word in line.words:
+                    del self._holders[word][line]
+                    if not self._holders[word]:
+                        del self._holders[word]
+        for title in sorted(stamps.keys() - self._read.keys()):
+            with suppress(OSError, Conflict, TooLarge, NotFound, Invalid):
+                self._read[title] = (stamps[title], self._split(title))
+                for line in self._read[title][1]:
+                    for word in line.words:
+                        self._holders[word][line] = None
 
     def _split(self, title: str) -> list[Line]:
         texts, own = filter(None, map(_plain, self.read(title).split("\n"))), stems(title)
-        return [Line(title, text, frozenset(stems(text) | own)) for text in texts]
+        return [Line(title, text, tuple(stems(text) | own)) for text in texts]
 
     def _files(self) -> dict[str, os.DirEntry[str]]:
         entries = list(os.scandir(self.folder)) if self.folder.is_dir() else []
