@@ -53,7 +53,7 @@ def _model(home: Home, settings: Settings, key: str, model: ModelSettings) -> st
         asyncio.run(complete(RemoteModel(key, model, provider, home), request))
         return f"{model.model_id} answers through {model.provider}."
     if model.model_id == AUTOMATIC:
-        return defaults.choose(hardware.measure())[1]
+        return defaults.choose(hardware.measure(uses_gpu=settings.engine.gpu_layers != 0))[1]
     path = ModelFiles(home.models).path(model.model_id, model.revision)
     if not path.exists():
         remedy = "Correct model_id." if is_path(model.model_id) else f"Run `daat-locus model pull {model.model_id}`."

@@ -58,5 +58,5 @@ def gpu_memory() -> int:
     return total
 
 
-def measure() -> Hardware:
-    return Hardware(usable_cores(), free_memory(), gpu_memory())
+def measure(uses_gpu: bool = True) -> Hardware:
+    return Hardware(usable_cores(), free_memory(), gpu_memory() if uses_gpu else 0)

@@ -76,10 +76,13 @@ class Engines:
         for marker in self._home.root.glob(f"loading-*-{id(self)}"):
             marker.unlink(missing_ok=True)
 
+    def _machine(self) -> hardware.Hardware:
+        return hardware.measure(uses_gpu=self.settings.gpu_layers != 0)
+
     def _pull(self, model: ModelSettings, progress: Progress) -> Path:
         if model.model_id != AUTOMATIC:
             return self.files.pull(model.model_id, model.revision, progress)
-        preferred, reason = defaults.choose(hardware.measure())
+        preferred, reason = defaults.choose(self._machine())
         log.info("%s", reason)
         # Whatever an earlier start pulled is used as it is, so that later starts need no network.
         pulled = [spec for spec in defaults.at_most(preferred) if self.files.path(spec).exists()]
@@ -108,7 +111,7 @@ class Engines:
                 f"The daemon died while it last loaded {path.name}, so it did not try again.",
                 f"Use another model or other [engine] settings, or delete {crashed} to try again.",
             )
-        machine, used = hardware.measure(), sum(engine.bytes for engine in self.loaded.values())
+        machine, used = self._machine(), sum(engine.bytes for engine in self.loaded.values())
         limit = self.settings.memory_budget_mb
         budget = (limit << 20) - used if limit else machine.free_bytes + machine.gpu_bytes
         marker = self._home.root / f"{name}-{id(self)}"
