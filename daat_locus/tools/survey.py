@@ -7,7 +7,7 @@ import re
 from collections.abc import Sequence
 from contextlib import suppress
 from itertools import islice
-from posixpath import basename, dirname, splitext
+from posixpath import basename, splitext
 
 from daat_locus.core.errors import Problem
 from daat_locus.core.plan import Column, FileView, Survey
@@ -53,8 +53,12 @@ def _survey(workspace: Workspace, request: str, recent: Sequence[str], previous:
     named, missing = _named_files(workspace, request, words, files)
     loose = [word for word in words if word not in missing and word not in named and word.casefold() not in FILLER]
     folders = _named_folders(workspace, loose, files)
-    patterns, kinds = _patterns(loose, folders, files)
-    focus = named or _resembling(workspace, " ".join(loose), files, [name for name in recent if name in files])
+    # The path functions would take most of the time in a large workspace.
+    names = [name.rpartition("/")[2].casefold() for name in files]
+    titles = [name.rpartition(".")[0] or name for name in names]
+    patterns, kinds = _patterns(loose, folders, files, dict(zip(names, titles, strict=True)))
+    recent = [name for name in recent if name in files]
+    focus = named or _resembling(workspace, " ".join(loose), files, titles, recent)
     resembles = bool(focus) and not named
     focus = focus or (files if len(files) == 1 else [])
     return Survey(
@@ -93,18 +97,19 @@ def _named_files(workspace: Workspace, request: str, words: list[str], files: li
 
 def _named_folders(workspace: Workspace, words: list[str], files: list[str]) -> list[str]:
     wanted = {word.rstrip("/").casefold() for word in words}
-    folders = {dirname(name) for name in files}
+    folders = {name.rpartition("/")[0] for name in files}
     found = {folder for folder in folders if folder and basename(folder).casefold() in wanted}
     found |= {word.rstrip("/") for word in words if word.strip("/.~") and os.path.isdir(workspace.root / word)}
     return sorted(found)[:FOCUS]
 
 
-def _patterns(words: list[str], folders: list[str], files: list[str]) -> tuple[list[str], list[str]]:
+def _patterns(
+    words: list[str], folders: list[str], files: list[str], titles: dict[str, str]
+) -> tuple[list[str], list[str]]:
     typed = [word for word in words if "*" in word and len(word) > 1]
     wanted = {stem(word.strip("*.")) for word in words} - {stem(basename(folder)) for folder in folders}
-    names = {basename(name).casefold() for name in files}
     globs = [f"*{word}" for word in words if re.fullmatch(r"\.\w+", word)]
-    for suffix in sorted({splitext(name)[1] for name in names} - {""}):
+    for suffix in sorted({name[len(title) :] for name, title in titles.items()} - {""}):
         family = re.split(r"[/.+-]", mimetypes.guess_type("x" + suffix)[0] or "")
         # Nearly everything is "text/...", so only plain text answers to that word.
         if wanted & {stem(kind) for kind in [suffix[1:], *family] if kind != "text" or "plain" in family}:
@@ -113,7 +118,7 @@ def _patterns(words: list[str], folders: list[str], files: list[str]) -> tuple[l
     for word in words[:40]:
         part = word.casefold() if word.isdigit() or not word.isalpha() else stem(word)
         if len(part) > 2 and "*" not in part and word not in folders:
-            matches = [name for name in names if part in splitext(name)[0]]
+            matches = [name for name, title in titles.items() if part in title]
             if len(matches) > 1:
                 globs.append(f"{part}*" if all(name.startswith(part) for name in matches) else f"*{part}*")
 
@@ -127,8 +132,10 @@ def _has_match(folder: str, glob: str, files: list[str]) -> bool:
     return any(name.startswith(f"{folder}/") and glob.strip("*") in basename(name).casefold() for name in files)
 
 
-def _resembling(workspace: Workspace, request: str, files: list[str], recent: list[str]) -> list[str]:
-    by_name = relevance(request, [splitext(basename(name))[0] for name in files])
+def _resembling(
+    workspace: Workspace, request: str, files: list[str], titles: list[str], recent: list[str]
+) -> list[str]:
+    by_name = relevance(request, titles)
     likely = sorted(range(len(files)), key=lambda index: -by_name[index])[:SEARCHED_FILES]
     texts, room = [], SEARCHED_BYTES
     for index in likely:
