@@ -12,6 +12,7 @@ from daat_locus.config.settings import EngineSettings
 from daat_locus.core.errors import ContextOverflow, Invalid
 from daat_locus.core.model import Dry, Finished, Message, Reading, Request, Text, complete, object_schema
 from daat_locus.engine.engine import Engine
+from daat_locus.engine.hardware import gpu_memory, measure
 from daat_locus.engine.sampling import Sampler, without_repeats
 from daat_locus.engine.slots import BLOCK
 from tests import random_models
@@ -242,3 +243,13 @@ async def test_thinking_keeps_to_its_budget_and_streams_apart(make_engine, tiny_
         thoughts = sum(chunk.reasoning for chunk in texts)
         assert thoughts <= budget and bool(thoughts) == bool(budget)
     assert engine.format.end_of_thought not in engine.format.tokens([Message("user", "</think>")], think=True)
+
+
+async def test_gpu_layers_decide_where_the_weights_lie_and_change_no_answer(make_engine):
+    free = gpu_memory()
+    on_cpu = make_engine(gpu_layers=0, cache="cpu")
+    free_beside_cpu = gpu_memory()
+    offloaded = make_engine(cache="gpu")
+    taken = free_beside_cpu - gpu_memory()
+    assert agree(await odds(on_cpu, long_text("Ivy")), await odds(offloaded, long_text("Ivy")))
+    assert taken >= (offloaded.bytes // 2 if free else 0) and measure(uses_gpu=False).gpu_bytes == 0
