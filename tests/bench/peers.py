@@ -29,7 +29,9 @@ def run_peer(kind, url, task):
         command = [*confined, ENVIRONMENT / "bin" / "python", "-I", RUNNER, kind, url, prompt]
         output = subprocess.run(command, capture_output=True, text=True, check=True, stdin=subprocess.DEVNULL).stdout
         result = json.loads(output.splitlines()[-1])
-        return not check.faults(task, Path(folder), result["answer"]), result["seconds"]
+        faults = check.faults(task, Path(folder), result["answer"])
+        print(f"  {task['id']}, {result['seconds']:.0f} s: {result['answer'][:100]!r} {faults}", flush=True)
+        return not faults, result["seconds"]
 
 
 def main():
@@ -38,7 +40,7 @@ def main():
         subprocess.run([ENVIRONMENT / "bin" / "pip", "install", "-q", "smolagents[openai]"], check=True)
     model = model_file(SMALL)
     agent.run(["everyday"], local_model(model))
-    for kind in ("ToolCallingAgent", "CodeAgent"):
+    for kind in ("CodeAgent", "ToolCallingAgent"):
         with llama_server.running(model, "--jinja") as url:
             rights, seconds = zip(*(run_peer(kind, url, task) for task in tasks.load("everyday")), strict=True)
         print(
