@@ -172,6 +172,17 @@ def test_a_text_from_several_sources_must_draw_on_each(make_small):
             assert daemon.say(daemon.session(), f"{request} {name}", approve_all=True)["verdict"] == verdict
 
 
+def test_a_table_from_several_documents_has_a_header_and_a_row_for_each(make_small):
+    daemon, model = make_small()
+    (daemon.workspace / "b.txt").write_text("door: 90\n")
+    table = "file,door\na.txt,4471\nb.txt,90"
+    writes = [step("write_file", path="all.csv", text=text) for text in (None, "door,4471\ndoor,90", table)]
+    model.label = "save_result"
+    model.plans = [[step("read_file", path="a.txt"), step("read_file", path="b.txt"), writes[0]], *writes[1:]]
+    daemon.say(daemon.session(), "Gather the doors of a.txt and b.txt in all.csv", approve_all=True)
+    assert (daemon.workspace / "all.csv").read_text() == f"{table}\n"
+
+
 @pytest.mark.parametrize(
     ("asked", "written"), [("license", "license"), ("Mondays", "Monday"), ("address", "addresses"), ("house", "houses")]
 )

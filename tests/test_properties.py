@@ -16,6 +16,7 @@ from daat_locus.core.words import relevance, stems
 from daat_locus.engine.drafts import Drafter
 from daat_locus.engine.slots import common_length
 from daat_locus.engine.text_stream import TextStream
+from daat_locus.notes.notebook import Notebook
 from daat_locus.runtime.decide import Action, decide, next_call
 from daat_locus.store.checkpoints import Checkpoints
 from daat_locus.tools.workers.table_values import classify
@@ -142,3 +143,21 @@ WORDY = st.lists(st.sampled_from([*"box boxes boxing inbox the these thes 7 77 B
 @given(WORDY, st.lists(WORDY, max_size=4))
 def test_a_text_is_relevant_exactly_when_it_shares_a_stem(query, texts):
     assert [score > 0 for score in relevance(query, texts)] == [bool(stems(query) & stems(text)) for text in texts]
+
+
+note_lines = st.lists(st.lists(st.sampled_from(["oak", "elm", "ash", "fir"]), max_size=3).map(" ".join), max_size=4)
+
+
+@given(st.lists(st.tuples(st.sampled_from(["one", "two", "elm"]), st.none() | note_lines), max_size=8))
+def test_the_index_of_the_notes_follows_every_edit(edits):
+    def found(notebook):
+        return sorted((line.title, line.text) for line in notebook.search("oak elm", 99))
+
+    with tempfile.TemporaryDirectory() as folder:
+        kept = Notebook(Path(folder))
+        for number, (title, lines) in enumerate(edits):
+            path = Path(folder, f"{title}.md")
+            path.unlink(missing_ok=True)
+            if lines is not None:
+                path.write_text("\n".join(lines) + "\n" * number * 99)  # the clock may not tick between edits
+            assert found(kept) == found(Notebook(Path(folder)))
