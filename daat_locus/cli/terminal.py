@@ -17,10 +17,10 @@ from daat_locus.cli.client import Client
 from daat_locus.config.home import Home
 from daat_locus.core.errors import Unavailable
 from daat_locus.core.words import COMMAND, clip
+from daat_locus.core.zones import is_zone
 
 # Escape sequences in a file or a model's reply could rewrite what an approval shows.
 CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
-ZONE = re.compile(r"[A-Z]\w+(/[\w+-]+)+")
 
 
 def printable(text: str) -> str:
@@ -59,7 +59,7 @@ class Terminal:
             return dict(result)
         turns = f"/api/sessions/{self.session}/turns"
         zone = os.environ.get("TZ", "")
-        options = {"approve_all": self._approve_all or None, "timezone": zone if ZONE.fullmatch(zone) else None}
+        options = {"approve_all": self._approve_all or None, "timezone": zone if is_zone(zone) else None}
         turn = self._client.request("POST", turns, {"text": text, "dry_run": dry_run, **options})
         try:
             self._follow(turn)

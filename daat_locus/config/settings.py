@@ -2,9 +2,10 @@
 
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
-from zoneinfo import ZoneInfo
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
+
+from daat_locus.core.zones import is_zone
 
 ThinkingBudget = Literal["none", "minimal", "low", "medium", "high", "max"]
 AUTOMATIC = "auto"
@@ -14,13 +15,6 @@ NO_BOT_TOKEN = "your-telegram-bot-token"
 def setting(default: Any, description: str, env: str | None = None, secret: bool = False, **bounds: Any) -> Any:
     extra: dict[str, Any] = {**({"env": env} if env else {}), **({"secret": True} if secret else {})}
     return Field(default, description=description, json_schema_extra=extra, **bounds)
-
-
-def is_zone(name: str) -> bool:
-    try:
-        return bool(ZoneInfo(name))
-    except (KeyError, ValueError, OSError):
-        return False
 
 
 class Table(BaseModel):

@@ -58,3 +58,8 @@ class DiskFull(Problem):
 
 class ContextOverflow(Problem):
     code = "context_length_exceeded"
+
+
+def first_cause(error: BaseException) -> BaseException:
+    """What went wrong inside a task group."""
+    return first_cause(error.exceptions[0]) if isinstance(error, BaseExceptionGroup) else error

@@ -12,11 +12,11 @@ from weakref import WeakValueDictionary
 
 import tzlocal
 
-from daat_locus.config.settings import is_zone
 from daat_locus.core import events as e
 from daat_locus.core.errors import Busy, Conflict, Invalid, NotFound, TooLarge
 from daat_locus.core.model import Request, Usage
 from daat_locus.core.turn import Turn
+from daat_locus.core.zones import is_zone
 from daat_locus.runtime.driver import Driver
 from daat_locus.runtime.rig import Rig
 from daat_locus.runtime.streams import Streams

@@ -14,7 +14,7 @@ from telegram.request import HTTPXRequest
 from daat_locus.config.home import Home
 from daat_locus.config.loading import reveal
 from daat_locus.config.settings import TelegramSettings
-from daat_locus.core.errors import Problem, TooLarge, Unavailable
+from daat_locus.core.errors import Problem, TooLarge, Unavailable, first_cause
 from daat_locus.runtime.commands import REGISTRY, Commands
 from daat_locus.runtime.sessions import Sessions
 from daat_locus.runtime.streams import Streams
@@ -39,8 +39,7 @@ def make_bot(settings: TelegramSettings, home: Home) -> Bot:
 
 def explained(error: BaseException) -> Problem:
     """The library's own text for a refused token holds that token."""
-    while isinstance(error, BaseExceptionGroup):
-        error = error.exceptions[0]
+    error = first_cause(error)
     if isinstance(error, InvalidToken):
         return Unavailable("Telegram refused the bot token.", "Run `daat-locus config set-telegram`.")
     if isinstance(error, NetworkError):

@@ -16,7 +16,7 @@ from mcp.client.streamable_http import streamable_http_client
 from daat_locus.config.home import Home
 from daat_locus.config.loading import reveal
 from daat_locus.config.settings import McpServer
-from daat_locus.core.errors import Problem, Unavailable
+from daat_locus.core.errors import Problem, Unavailable, first_cause
 from daat_locus.core.tool import Arguments, Effect, Tool, ToolResult
 from daat_locus.core.words import clip, counted
 from daat_locus.sandbox.workspace import Workspace
@@ -168,6 +168,5 @@ class McpConnection:
 
 
 def _reason(error: BaseException) -> str:
-    while isinstance(error, BaseExceptionGroup):
-        error = error.exceptions[0]
+    error = first_cause(error)
     return clip(str(error), 200) or type(error).__name__
