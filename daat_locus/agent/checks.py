@@ -81,12 +81,14 @@ def _unused_sources(turn: Turn) -> list[str]:
     attempt = turn.attempts[-1]
     filled = [call.step for call, plan in zip(attempt.calls, attempt.plan.steps, strict=False) if call.step != plan]
     written = stems(" ".join(str(step.args.get("text", "")) for step in filled))
+    if not written:
+        return []
     read = {
         source: stems(result.output)
         for source, result in standing_results(turn)
         if result.outcome == "ok" and not (result.summary or result.changes)
     }
-    if not written or len(read) < 2:
+    if len(read) < 2:
         return []
     common = set.intersection(*read.values())
     return [source for source, words in read.items() if words - common and not (words - common) & written]

@@ -111,8 +111,10 @@ def _question(text: str, survey: Survey) -> str:
 def _prior(intent: str, survey: Survey, turn: Turn, has_figures: bool) -> float:
     """How well an intent's arguments can be grounded. A request that names a file is about that file."""
     if intent == "schedule":
-        if turn.queued.scheduled or mentions(turn.text[:2000]):
-            return not turn.queued.scheduled
+        if turn.queued.scheduled:
+            return 0
+        if mentions(turn.text[:2000]):
+            return 1
         return UNLIKELY**3 if survey.urls else UNLIKELY if survey.named or survey.kinds or survey.folders else 0.6
     if intent == "mcp":
         return bool(survey.tools)
