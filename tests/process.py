@@ -15,6 +15,7 @@ from daat_locus.engine.model_files import ModelFiles
 
 TINY = "HuggingFaceTB/SmolLM2-135M-Instruct"
 SMALL = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
+REFERENCE = "HuggingFaceTB/SmolLM3-3B"
 CLI = [sys.executable, "-m", "daat_locus"]
 MODELS = ModelFiles(Home().models)  # the user's own cache, so that a model is pulled once
 

@@ -87,7 +87,7 @@ def test_a_first_run_answers_while_it_downloads_falls_back_and_later_needs_no_ne
         wait_until_ready=False
     )
     until(lambda: daemon.get("/api/status")["models"][0]["progress"])
-    assert "Downloading HuggingFaceTB/SmolLM2-1.7B" in daemon.http.get("/").text
+    assert "Downloading HuggingFaceTB/SmolLM" in daemon.http.get("/").text
     daemon.stop(kill=True)
     assert daemon.cli("model", "list", "--json").stdout == "[]\n", "an interrupted pull leaves no model"
 
@@ -118,3 +118,9 @@ def test_pull_takes_a_file_and_a_revision(own_daemon, hub):
     until(lambda: len(daemon.get("/api/models")["installed"]) == 2)
     assert daemon.cli("model", "remove", "c/d").returncode == 0
     assert daemon.cli("model", "list").stdout.startswith("a/b:m-Q8_0.gguf  v2")
+
+
+@pytest.mark.parametrize(("memory", "name"), [(8, "SmolLM3-3B"), (3, "SmolLM2-1.7B-Instruct")])
+def test_the_fallback_follows_memory(memory, name):
+    machine = Hardware(2, memory * GB)
+    assert defaults.fallback(machine) == defaults.stand_ins(machine)[1] == f"HuggingFaceTB/{name}"

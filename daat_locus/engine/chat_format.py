@@ -7,6 +7,9 @@ from datetime import date
 from typing import NoReturn
 
 import jinja2
+import jinja2.ext
+from jinja2.nodes import Node
+from jinja2.parser import Parser
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
 from daat_locus.core.errors import Invalid
@@ -20,6 +23,16 @@ THINK, END_THINK = "<think>", "</think>"
 
 def _refuse(message: str) -> NoReturn:
     raise jinja2.TemplateError(message)
+
+
+class _GenerationTag(jinja2.ext.Extension):
+    """`{% generation %}` marks the assistant's text for training, and means nothing here."""
+
+    tags = {"generation"}  # noqa: RUF012  (the base class declares it so)
+
+    def parse(self, parser: Parser) -> list[Node]:
+        next(parser.stream)
+        return parser.parse_statements(("name:endgeneration",), drop_needle=True)
 
 
 class ChatFormat:
@@ -43,7 +56,7 @@ class ChatFormat:
         self.end_of_thought = self._specials.get(END_THINK) if THINK in source else None
         # A template comes with a downloaded file, so it is not trusted.
         environment = ImmutableSandboxedEnvironment(
-            trim_blocks=True, lstrip_blocks=True, extensions=["jinja2.ext.loopcontrols"]
+            trim_blocks=True, lstrip_blocks=True, extensions=["jinja2.ext.loopcontrols", _GenerationTag]
         )
         environment.globals.update(
             raise_exception=_refuse,

@@ -1,4 +1,4 @@
-"""Converts a Llama-architecture safetensors checkpoint to a quantized GGUF, without torch."""
+"""Converts a Llama or SmolLM3 safetensors checkpoint to a quantized GGUF, without torch."""
 
 import ctypes
 import json
@@ -15,12 +15,14 @@ from daat_locus.engine.native import library
 
 # Below this size, four bits cost much quality and save little time.
 SMALLEST_Q4_BYTES = 1_600_000_000
+# These share their tensor layout, and a checkpoint names them as GGUF does.
+ARCHITECTURES = ("llama", "smollm3")
 USE_GGUF = "Pull a GGUF repo of this model instead."
 
 
 def check_convertible(config: dict[str, Any]) -> None:
-    if config.get("model_type") != "llama":
-        raise Invalid(f"Only the Llama architecture can be converted, not {config.get('model_type')!r}.", USE_GGUF)
+    if config.get("model_type") not in ARCHITECTURES:
+        raise Invalid(f"Only Llama and SmolLM3 can be converted, not {config.get('model_type')!r}.", USE_GGUF)
     if config.get("rope_scaling") or config.get("quantization_config"):
         raise Invalid("A checkpoint with RoPE scaling or its own quantization cannot be converted.", USE_GGUF)
 
@@ -29,7 +31,7 @@ def convert(source: Path, target: Path) -> None:
     config = json.loads((source / "config.json").read_bytes())
     check_convertible(config)
     unquantized = target.with_suffix(".f16")
-    writer = gguf.GGUFWriter(unquantized, "llama", use_temp_file=True)
+    writer = gguf.GGUFWriter(unquantized, config["model_type"], use_temp_file=True)
     _add_shape(writer, config)
     _add_tokenizer(writer, source, config)
     _add_tensors(writer, source, config)

@@ -2,7 +2,9 @@
 
 from daat_locus.engine.hardware import Hardware
 
-FALLBACK = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
+# For when the hub refuses Qwen3. The larger needs this much for its weights, its KV cache and the conversion.
+FALLBACK, SMALL_FALLBACK = "HuggingFaceTB/SmolLM3-3B", "HuggingFaceTB/SmolLM2-1.7B-Instruct"
+FALLBACK_GIGABYTES = 4
 GB = 1 << 30
 
 # Size, gigabytes for Q4_K_M weights with an 8,192-token KV cache, and the CPU cores that keep a turn to seconds.
@@ -26,10 +28,14 @@ def choose(hardware: Hardware) -> tuple[str, str]:
     return _spec(size), reason
 
 
-def at_most(preferred: str) -> list[str]:
-    """The models that can stand in for the preferred one, best first."""
-    specs = [*(_spec(size) for size, _, _ in TIERS), FALLBACK, _spec("0.6B")]
-    return list(dict.fromkeys([*specs[specs.index(preferred) :], FALLBACK]))
+def fallback(hardware: Hardware) -> str:
+    return FALLBACK if max(hardware.free_bytes, hardware.gpu_bytes) >= FALLBACK_GIGABYTES * GB else SMALL_FALLBACK
+
+
+def stand_ins(hardware: Hardware) -> list[str]:
+    """The models that this machine can use in place of the preferred one, which comes first."""
+    specs = [*(_spec(size) for size, _, _ in TIERS), fallback(hardware), SMALL_FALLBACK, _spec("0.6B")]
+    return list(dict.fromkeys([*specs[specs.index(choose(hardware)[0]) :], SMALL_FALLBACK]))
 
 
 def _spec(size: str) -> str:

@@ -101,7 +101,7 @@ def _fetch(spec: str, revision: str, scratch: Path, progress: Progress) -> Path:
         ) from error
     if is_gguf:
         return files[0]
-    progress(f"Converting and quantizing {repo}, which takes about a minute", None)
+    progress(f"Converting and quantizing {repo}, which takes a few minutes", None)
     convert.convert(scratch, scratch / "converted.gguf")
     return scratch / "converted.gguf"
 

@@ -82,16 +82,18 @@ class Engines:
     def _pull(self, model: ModelSettings, progress: Progress) -> Path:
         if model.model_id != AUTOMATIC:
             return self.files.pull(model.model_id, model.revision, progress)
-        preferred, reason = defaults.choose(self._machine())
+        machine = self._machine()
+        preferred, reason = defaults.choose(machine)
         log.info("%s", reason)
         # Whatever an earlier start pulled is used as it is, so that later starts need no network.
-        pulled = [spec for spec in defaults.at_most(preferred) if self.files.path(spec).exists()]
+        pulled = [spec for spec in defaults.stand_ins(machine) if self.files.path(spec).exists()]
         spec = pulled[0] if pulled else preferred
         try:
             path = self.files.pull(spec, "main", progress)
         except HubRefused as error:
-            log.warning("%s Going on with %s.", error.cause, defaults.FALLBACK)
-            spec, path = defaults.FALLBACK, self.files.pull(defaults.FALLBACK, "main", progress)
+            spec = defaults.fallback(machine)
+            log.warning("%s Going on with %s.", error.cause, spec)
+            path = self.files.pull(spec, "main", progress)
         self.automatic = spec
         if spec != preferred:
             self.notice = (
