@@ -20,16 +20,13 @@ from daat_locus.config.home import Home, write_atomically
 from daat_locus.config.settings import CodexProvider, McpServer, Settings, TelegramSettings
 from daat_locus.core.errors import Problem
 from daat_locus.core.tool import Tool
-from daat_locus.notes.notebook import Notebook
 from daat_locus.providers.models import Models
 from daat_locus.runtime.alarms import Alarms
-from daat_locus.runtime.commands import Commands
 from daat_locus.runtime.connections import Connections, Report, Runner
 from daat_locus.runtime.gate import Gate
+from daat_locus.runtime.knowledge import Knowledge
 from daat_locus.runtime.locks import WorkspaceLocks
 from daat_locus.runtime.pulls import Pulls
-from daat_locus.runtime.rig import Rig
-from daat_locus.runtime.schedules import Schedules, schedule_tools
 from daat_locus.runtime.sessions import Sessions
 from daat_locus.runtime.status import Status
 from daat_locus.runtime.streams import Streams
@@ -37,6 +34,7 @@ from daat_locus.runtime.turns import Turns
 from daat_locus.runtime.warmup import warm_up
 from daat_locus.sandbox.policy import Policy
 from daat_locus.sandbox.sandbox import Sandbox
+from daat_locus.schedules.book import Schedules
 from daat_locus.server import (
     admin_routes,
     assistant_routes,
@@ -49,13 +47,11 @@ from daat_locus.server import (
 from daat_locus.server.app import create_app
 from daat_locus.server.guard import MAX_BODY
 from daat_locus.server.pages import Pages
-from daat_locus.skills.library import SkillLibrary
+from daat_locus.slash.commands import Commands
 from daat_locus.store.checkpoints import Checkpoints
 from daat_locus.store.log import Log
 from daat_locus.store.telegram import TelegramStore
-from daat_locus.tools.browsing import web_tools
-from daat_locus.tools.registry import TOOLS
-from daat_locus.tools.remembering import note_tools
+from daat_locus.tools.catalogue import built_in_tools
 
 log = logging.getLogger(__name__)
 LOG_LEVELS = (logging.WARNING, logging.INFO, logging.DEBUG)
@@ -76,33 +72,34 @@ class Daemon:
     def __init__(self, home: Home, loaded: loading.Loaded) -> None:
         self._home, self._started_with = home, loaded.settings
         self._config_stamp = self._stamp()
-        self._locks, self._skills = WorkspaceLocks(), SkillLibrary(home)
-        self._models = Models(home, loaded.settings)
+        self._settings, self._locks = loaded.settings, WorkspaceLocks()
+        self._models, self._knowledge = Models(home, loaded.settings), Knowledge(home)
         self._warming: asyncio.Task[None] | None = None
         self._reloading = asyncio.Lock()
         self.stopping = asyncio.Event()
         self.tokens, self.store = Tokens(home.tokens), Log(home.database)
-        self._notes, self._schedules = Notebook(home.notes), Schedules(self.store)
-        self._mcp_tools: dict[str, Tool] = {}
-        streams = Streams(self.store)
-        self.turns = turns = Turns(self.store, streams, self._rig(loaded.settings))
-        self.status = Status(self.store, turns)
+        self._schedules, self._mcp_tools = Schedules(self.store), dict[str, Tool]()
+        self._gate = self._new_gate(loaded.settings)
+        store, models, knowledge, streams = self.store, self._models, self._knowledge, Streams(self.store)
+        settings, gate = lambda: self._settings, lambda: self._gate
+        self.turns = turns = Turns(store, streams, models, knowledge, gate, settings)
+        self.status = Status(store, models, lambda: self._gate.sandbox)
         self.status.config_notices = loaded.warnings
-        sessions = Sessions(self.store, streams, turns)
-        commands = Commands(self.store, sessions, turns, self.status, self._schedules)
-        self._telegram_parts = (self.store, streams, sessions, turns, commands)
+        sessions = Sessions(store, streams, turns, models, knowledge, gate, settings)
+        commands = Commands(store, sessions, turns, self.status, self._schedules, models, knowledge, settings)
+        self._telegram_parts = (home, store, streams, sessions, turns, commands)
         self._connections = Connections(self.status.connections)
-        pages, pulls = Pages(lambda: turns.rig.settings.locale), Pulls(self._models.engines)
+        pages, pulls = Pages(lambda: self._settings.locale), Pulls(models.engines)
         self.routers = [
-            conversation_routes.router(self.store, sessions, turns, commands),
-            stream_route.router(self.store, streams, sessions, turns, self.tokens, pages),
-            file_routes.router(sessions, turns),
-            openai_routes.router(turns),
-            admin_routes.router(self.tokens, self.status, turns, pulls, self.reload),
-            page_routes.router(pages, self.store, turns, self.status, commands, self.tokens, pulls, self._schedules),
-            assistant_routes.router(self._schedules, self._notes, TelegramStore(self.store)),
+            conversation_routes.router(store, sessions, turns, commands),
+            stream_route.router(store, streams, sessions, turns, self.tokens, pages),
+            file_routes.router(sessions, self._gate.checkpoints.blob),
+            openai_routes.router(models, settings),
+            admin_routes.router(home, self.tokens, self.status, turns, pulls, self.reload),
+            page_routes.router(pages, store, knowledge, self.status, commands, self.tokens, pulls, self._schedules),
+            assistant_routes.router(self._schedules, knowledge.notes, TelegramStore(store)),
         ]
-        self.app = create_app(self.routers, self.tokens, lambda: turns.rig.settings.daemon.allowed_origins)
+        self.app = create_app(self.routers, self.tokens, lambda: self._settings.daemon.allowed_origins)
 
     async def serve(self, listener: socket.socket, url: str, on_listening: Callable[[], None]) -> None:
         """Run until `stopping` is set."""
@@ -126,14 +123,14 @@ class Daemon:
             config.load()
         except OSError as error:
             raise Problem(f"The TLS files cannot be used: {error}.", "Correct daemon.tls_certificate.") from error
-        await self.turns.rig.gate.sandbox.select_backend()
+        await self._gate.sandbox.select_backend()
         server = _Server(config)
         serving = asyncio.create_task(server.serve([listener]))
         address = {"pid": os.getpid(), "url": url, "secret": self.tokens.local_secret, "certificate": certificate}
         write_atomically(self._home.address, json.dumps(address).encode())
         on_listening()
         self._warming = asyncio.create_task(self._warm())
-        alarms = Alarms(self.store, self._schedules, self.turns)
+        alarms = Alarms(self.store, self._schedules, self.turns, lambda: self._settings)
         chores = [asyncio.create_task(job()) for job in (self._watch_config, self._expire_checkpoints, alarms.run)]
         await self._connect(self._started_with)
         self.turns.resume_all()
@@ -166,16 +163,17 @@ class Daemon:
             old, new = (_flat(settings) for settings in (self._started_with, loaded.settings))
             stale = [key for key in new if new[key] != old[key] and key.startswith(NEEDS_RESTART)]
             self.status.config_notices = loaded.warnings + [f"{key} applies after a restart." for key in stale]
-            rig = self._rig(loaded.settings.model_copy(update={"engine": self._started_with.engine}))
-            await rig.gate.sandbox.select_backend()
-            self._models.configure(rig.settings)
-            self.turns.rig = rig
-            await self._connect(rig.settings)
+            settings = loaded.settings.model_copy(update={"engine": self._started_with.engine})
+            gate = self._new_gate(settings)
+            await gate.sandbox.select_backend()
+            self._models.configure(settings)
+            self._settings, self._gate = settings, gate
+            await self._connect(settings)
             if self._warming:
                 self._warming.cancel()
             self._warming = asyncio.create_task(self._warm())
 
-    def _rig(self, settings: Settings) -> Rig:
+    def _new_gate(self, settings: Settings) -> Gate:
         logging.getLogger("daat_locus").setLevel(LOG_LEVELS[settings.verbosity])
         logins = [provider.auth_file for provider in settings.providers.values() if isinstance(provider, CodexProvider)]
         policy = Policy.for_home(
@@ -183,14 +181,8 @@ class Daemon:
         )
         sandbox = Sandbox(settings.sandbox, policy, settings.executor.command_timeout_secs)
         checkpoints = Checkpoints(self._home.checkpoints, settings.checkpoints, policy.hidden)
-        bound = [
-            *note_tools(self._notes),
-            *schedule_tools(self._schedules, settings.web),
-            *web_tools(settings, self._home),
-        ]
-        tools = ChainMap(TOOLS | {tool.name: tool for tool in bound}, self._mcp_tools)
-        gate = Gate(tools, sandbox, checkpoints, self._locks)
-        return Rig(self._home, settings, self._models, gate, self._skills, self._notes)
+        services = [settings, self._home, self._knowledge.notes, self._schedules]
+        return Gate(ChainMap(built_in_tools(), self._mcp_tools), sandbox, checkpoints, self._locks, services)
 
     async def _connect(self, settings: Settings) -> None:
         """Their libraries are slow to import and large, so they load on a thread, and only if they are used."""
@@ -214,8 +206,8 @@ class Daemon:
 
     async def _warm(self) -> None:
         with suppress(Exception):  # each model logs its own failure, and status shows it
-            await warm_up(self.turns.rig)
-            log.info("Ready. Commands run under: %s.", self.turns.rig.gate.sandbox.backend or "no sandbox backend")
+            await warm_up(self._models, self._gate.tools, self._home.read_persona())
+            log.info("Ready. Commands run under: %s.", self._gate.sandbox.backend or "no sandbox backend")
         self.status.warm = True
 
     def _stamp(self) -> list[int]:
@@ -229,7 +221,7 @@ class Daemon:
 
     async def _expire_checkpoints(self) -> None:
         while True:
-            await asyncio.to_thread(self.turns.rig.gate.checkpoints.expire)
+            await asyncio.to_thread(self._gate.checkpoints.expire)
             await asyncio.sleep(EXPIRY_SECONDS)
 
 

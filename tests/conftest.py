@@ -44,7 +44,7 @@ def shared(tmp_path_factory):
 @pytest.fixture
 def model(shared):
     model = shared[1]
-    for queue in (model.plans, model.answers, model.rulings, model.received):
+    for queue in (model.plans, model.answers, model.rulings, model.choices, model.received):
         queue.clear()
     return model
 

@@ -1,13 +1,14 @@
 """Stand-ins for outside services, at the wire on loopback."""
 
 import json
+import re
 import threading
 from collections import deque
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qsl, urlsplit
 
-from daat_locus.core.words import relevance
+from daat_locus.search.index import rank
 
 
 @dataclass
@@ -97,8 +98,8 @@ class Site(Service):
             page = self.pages.get(address.path, Reply("Not here", 404))
             return page if isinstance(page, Reply) else html(*page)
         pages = {path: page for path, page in self.pages.items() if not isinstance(page, Reply)}
-        scores = relevance(dict(parse_qsl(address.query))["q"], [" ".join(page) for page in pages.values()])
-        best = [path for score, path in sorted(zip(scores, pages, strict=True), reverse=True) if score]
+        hits = rank(dict(parse_qsl(address.query))["q"], [" ".join(page) for page in pages.values()])
+        best = [list(pages)[hit.row] for hit in hits]
         return {
             "results": [{"url": self.url + x, "title": pages[x][0], "content": " ".join(pages[x][1:])} for x in best]
         }
@@ -120,22 +121,34 @@ def step(tool, **args):
     return {"tool": tool, "args": args}
 
 
-FINAL, MORE = step("final_answer"), step("plan_more")
+def calling(steps):
+    """Each call's arguments come in two pieces, as real servers stream them."""
+    for index, each in enumerate(steps):
+        text = json.dumps(each["args"])
+        yield {
+            "tool_calls": [
+                {"index": index, "id": f"id{index}", "function": {"name": each["tool"], "arguments": text[:3]}}
+            ]
+        }
+        yield {"tool_calls": [{"index": index, "function": {"arguments": text[3:]}}]}
+
+
 PASS = {"reasoning": "It matches.", "action": "pass", "answer": ""}
 
 
 class ScriptedModel(Service):
-    """A remote model that gives the queued plans, answers and rulings.
+    """A remote model that gives the queued plans, answers, rulings and choices.
 
-    With none queued, a request that holds `PLAN <json>` gets that plan, and any other gets no tools.
+    With none queued, a request that holds `PLAN <json>` gets those calls, and any other gets no tools.
     """
 
     def __init__(self):
         super().__init__(self._respond)
-        self.plans, self.answers, self.rulings = deque(), deque(), deque()
+        self.plans, self.answers, self.rulings, self.choices = deque(), deque(), deque(), deque()
 
-    def plan(self, *steps, end=FINAL):
-        self.plans.append([*steps, end] if end else list(steps))
+    def plan(self, *steps, goes_on=False):
+        """After these calls it answers, unless it goes on to the next plan."""
+        self.plans += [steps] if goes_on else [steps, ()]
 
     def config(self, **fields):
         return {
@@ -147,16 +160,25 @@ class ScriptedModel(Service):
     def prompts(self):
         return ["\n".join(message["content"] for message in request.body["messages"]) for request in self.received]
 
+    def moves(self):
+        """The prompts that asked for a move."""
+        return [text for text, request in zip(self.prompts(), self.received, strict=True) if "tools" in request.body]
+
     def _respond(self, request):
         fields = request.body.get("response_format", {}).get("json_schema", {}).get("schema", {}).get("properties", {})
-        if "steps" in fields:
-            embedded = request.body["messages"][-1]["content"].rpartition("PLAN ")
-            default = [*json.loads(embedded[2]), FINAL] if embedded[1] else [FINAL]
-            return chat_stream(json.dumps({"steps": self.plans.popleft() if self.plans else default}))
+        last = request.body["messages"][-1]
+        embedded = re.search(r"(?:^|Now: |\): )PLAN (.*)\Z", last["content"]) if last["role"] == "user" else None
+        if "tools" in request.body:
+            steps = self.plans.popleft() if self.plans else json.loads(embedded[1]) if embedded else ()
+            if steps:
+                return chat_stream(list(calling(steps)), "tool_calls")
         if "action" in fields:
             return chat_stream(json.dumps(self.rulings.popleft() if self.rulings else PASS))
         if "choice" in fields:
-            return chat_stream(json.dumps({"choice": fields["choice"]["enum"][0]}))
+            options, works = fields["choice"]["enum"], self.plans or "PLAN " in last["content"].rpartition("Now: ")[2]
+            usual = next((x for x in ("no", "run_command" if works else "talk") if x in options), options[0])
+            is_queued = self.choices and self.choices[0] in options
+            return chat_stream(json.dumps({"choice": self.choices.popleft() if is_queued else usual}))
         answer = self.answers.popleft() if self.answers else "Finished."
         return answer if isinstance(answer, Reply) else chat_stream(answer)
 

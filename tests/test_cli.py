@@ -9,7 +9,7 @@ import pexpect
 from tests.outside import Reply, planned, step
 from tests.process import CLI
 
-WRITE = planned(step("write_file", path="a.txt", text="x"))
+WRITE = planned(step("write", path="a.txt", text="x"))
 
 
 def spawn(daemon, *arguments, **options):
@@ -70,7 +70,7 @@ def test_chat_has_approvals_completion_and_history(daemon, workspace):
     terminal.expect("o")
     terminal.send("\r")
     terminal.expect("Undone.*>")
-    terminal.send(planned(step("remind", when="in 1 second", text="stretch")) + "\r")
+    terminal.send(planned(step("schedule", when="in 1 second", text="stretch")) + "\r")
     terminal.expect("Reminder: stretch.*>")
     terminal.sendeof()
     terminal.expect(pexpect.EOF)

@@ -164,11 +164,11 @@ def test_a_change_applies_at_once_or_says_that_it_cannot(own_daemon, model, tmp_
         ("planner.max_output_tokens", "77"),
     ]:
         assert change(key, value).json()["notices"] == []
-    turn = daemon.say(daemon.session(), planned(step("write_file", path="a", text="x")))
+    turn = daemon.say(daemon.session(), planned(step("write", path="a", text="x")))
     assert (turn["status"], turn["verdict"]) == ("done", "unchecked") and (tmp_path / "plans").exists()
     assert model.received[0].body["max_tokens"] == 77
     session = daemon.session()
-    daemon.say(session, planned(step("shell", command="sleep 60", network=False)))
+    daemon.say(session, planned(step("shell", command="sleep 60")))
     assert "time limit of 0.3" in json.dumps(daemon.events(session))
 
     assert change("engine.threads", "1").json()["notices"] == ["engine.threads applies after a restart."]

@@ -59,7 +59,7 @@ def test_a_first_turn_shows_its_plan_result_answer_verdict_and_time(visit, daemo
     (workspace / "e.csv").write_text("amount\n40\n2\n")
     page, release = visit(daemon), threading.Event()
     assert not page.evaluate("isSecureContext")
-    model.plan(step("query_table", path="e.csv", sql="SELECT SUM(amount) FROM t"))
+    model.plan(step("sql", query="SELECT SUM(amount) FROM 'e.csv'"))
     model.answers.append(
         part for part in ["It is **42**", ".\n```python\nimport os\n```"] if "42" in part or release.wait(30)
     )
@@ -87,7 +87,7 @@ def test_an_approval_works_from_the_keyboard_and_updates_every_tab(page, workspa
     (workspace / "a.txt").write_text("old\n")
     other = page.context.new_page()
     other.goto(page.url)
-    send(page, planned(step("replace_text", path="a.txt", old="old", new="new")))
+    send(page, planned(step("edit", path="a.txt", old="old", new="new")))
     for tab in (other, page):
         expect(tab.locator(".approval .added")).to_have_text("+new")
     page.bring_to_front()
@@ -106,7 +106,7 @@ def test_an_approval_works_from_the_keyboard_and_updates_every_tab(page, workspa
 
 def test_stop_retry_and_deny_with_feedback(page, model):
     page.check("#approve-all")
-    send(page, planned(step("shell", command="sleep 600", network=False)))
+    send(page, planned(step("shell", command="sleep 600")))
     expect(page.locator(".step.running")).to_be_visible()
     page.click("[data-action=stop]")
     page.uncheck("#approve-all")
@@ -132,7 +132,7 @@ def test_files_attach_by_picker_drop_and_paste(page, workspace):
 def test_markup_from_anywhere_stays_text(page, daemon, model, session, workspace):
     name = HOSTILE.replace("/", "")
     folder = put(daemon.home / "skills", "bad", f"---\nname: '{HOSTILE}'\ndescription: '{HOSTILE}'\n---\n{HOSTILE}")
-    model.plan(step("write_file", path=name, text=HOSTILE), step("read_file", path=name))
+    model.plan(step("write", path=name, text=HOSTILE), step("read", path=name))
     model.answers.append(f"{HOSTILE} ![x](http://outside.test/x.png) [y](javascript:alert(3))\n\n|a|\n|-:|\n|b|")
     daemon.say(session, HOSTILE, approve_all=True)
     send(page, "/skills reload")
@@ -239,7 +239,7 @@ def test_the_pages_for_tokens_persona_models_status_and_settings(visit, own_daem
 def test_the_pages_for_schedules_notes_and_telegram(visit, own_daemon):
     with closing(BotApi()) as bot:
         daemon = own_daemon(bot.config())
-        daemon.say(daemon.session(), planned(step("remind", when="daily", text=HOSTILE)), approve_all=True)
+        daemon.say(daemon.session(), planned(step("schedule", when="daily", text=HOSTILE)), approve_all=True)
         bot.write(11, "hello")
         bot.wait_for(11, "pairing code")
         page = visit(daemon)
@@ -266,7 +266,7 @@ def test_the_pages_for_schedules_notes_and_telegram(visit, own_daemon):
 
 
 def test_every_page_fits_a_phone_names_its_controls_and_has_two_themes(visit, daemon, session):
-    daemon.say(session, planned(step("write_file", path="a-long-name" * 9, text="x" * 300)))
+    daemon.say(session, planned(step("write", path="a-long-name" * 9, text="x" * 300)))
     page = visit(daemon, viewport={"width": 360, "height": 700})
     for path in (*PAGES, f"/c/{session}"):
         page.goto(path)

@@ -3,9 +3,9 @@
 import re
 
 import pytest
+from daat_locus.tools.registry import TOOLS
 
 from daat_locus.config import loading
-from daat_locus.tools.registry import TOOLS
 from tests.generated import ROOT
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

@@ -35,7 +35,7 @@ def test_the_installed_wheel_runs_the_main_job(own_daemon, tmp_path, monkeypatch
     daemon = own_daemon(start=False)
     daemon.program = [place / "bin" / "daat-locus"]
     (daemon.workspace / "expenses.csv").write_text("item,amount\ntea,3\nbus,4.5\n")
-    request = planned(step("query_table", path="expenses.csv", sql="SELECT SUM(amount) FROM t"))
+    request = planned(step("sql", query="SELECT SUM(amount) FROM 'expenses.csv'"))
     turn = daemon.start().say(daemon.session(), request)
     assert turn["verdict"] == "passed" and "7.5" in daemon.http.get(f"/c/{turn['session']}").text
     assert daemon.cli("--version").stdout.strip() in wheel.name

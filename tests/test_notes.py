@@ -16,19 +16,19 @@ def test_a_fact_is_recalled_in_a_new_conversation_corrected_and_forgotten(own_da
     def prompts():
         model.received.clear()
         daemon.say(daemon.session(), "What is the boiler code?")
-        return model.received[-1].body["messages"]
+        return next(each.body["messages"] for each in model.received if "tools" in each.body)
 
     before = prompts()
     for fact in ("the boiler code is 4471", "Ann is 34", "Ann is 170 cm tall"):
-        do("remember", fact=fact)
+        do("remember", text=fact)
     assert "4471" in prompts()[-1]["content"] and prompts()[:-1] == before[:-1], "the prefix stays as it was"
-    assert "replaces" in do("remember", fact="the boiler code is 5582")
+    assert "replaces" in do("remember", text="the boiler code is 5582", replaces="boiler code")
     assert "5582" in prompts()[-1]["content"] and "4471" not in prompts()[-1]["content"]
-    assert "Removed" in do("forget", fact="boiler code")
-    assert prompts() == before
-    do("forget", fact="Ann")
+    assert "Removed" in do("forget", line="boiler code")
+    assert "boiler code is" not in prompts()[-1]["content"]
+    do("forget", line="Ann")
     assert (tmp_path / "notes" / "memory.md").read_text() == "- Ann is 34\n- Ann is 170 cm tall\n"
-    read = daemon.say(daemon.session(), planned(step("read_file", path=str(tmp_path / "notes" / "memory.md"))))
+    read = daemon.say(daemon.session(), planned(step("read", path=str(tmp_path / "notes" / "memory.md"))))
     assert [e["outcome"] for e in daemon.events(read["session"]) if "outcome" in e] == ["blocked"]
 
 
@@ -53,7 +53,7 @@ def test_a_title_cannot_leave_the_folder(tmp_path, title):
 
 def test_an_edit_does_not_overwrite_a_change_made_meanwhile(daemon, session):
     daemon.post_empty("/api/notes", title="Plans", text="paint")
-    daemon.say(session, planned(step("notes_append", title="Plans", text="sand")))
+    daemon.say(session, planned(step("remember", note="Plans", text="sand")))
     assert daemon.http.put("/api/notes/Plans", json={"text": "glue", "was": "paint\n"}).status_code == 409
     assert daemon.get("/api/notes?q=sanding")["notes"] == ["Plans"]
     assert daemon.http.delete("/api/notes/Plans").status_code == 204

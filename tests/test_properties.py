@@ -6,29 +6,25 @@ from pathlib import Path
 from hypothesis import given
 from hypothesis import strategies as st
 
-from daat_locus.agent.notation import Calls, Json
+from daat_locus.agent.decide import Action, decide, interrupted_call, open_calls
+from daat_locus.agent.notation import Move, Written
 from daat_locus.config.settings import CheckpointSettings, Settings
 from daat_locus.core import events as e
 from daat_locus.core.plan import Step
 from daat_locus.core.tool import Effect
 from daat_locus.core.turn import Turn
-from daat_locus.core.words import relevance, stems
 from daat_locus.engine.drafts import Drafter
 from daat_locus.engine.slots import common_length
 from daat_locus.engine.text_stream import TextStream
 from daat_locus.notes.notebook import Notebook
-from daat_locus.runtime.decide import Action, decide, next_call
+from daat_locus.readers.table_values import classify
+from daat_locus.rehearsal import applying
+from daat_locus.rehearsal.draft import Draft
+from daat_locus.rehearsal.stages import CopyStage
 from daat_locus.store.checkpoints import Checkpoints
-from daat_locus.tools.workers.table_values import classify
+from daat_locus.tools.catalogue import built_in_tools
 
-names = st.from_regex(r"[a-z_]{1,8}", fullmatch=True)
-steps = st.builds(Step, tool=names, args=st.dictionaries(names, st.none() | st.booleans() | st.integers() | st.text()))
 tokens = st.lists(st.sampled_from([0, 1, 256, 65536]))
-
-
-@given(st.lists(steps, min_size=1))
-def test_a_written_plan_reads_back(plan):
-    assert Calls().read(Calls().write(plan)) == Json().read(Json().write(plan)) == plan
 
 
 @given(st.text("ab€🦊"), st.text("ab€", min_size=1, max_size=3), st.integers(1, 5))
@@ -75,7 +71,9 @@ def lay_out(root, files):
 
 
 def snapshot(root):
-    return {path: path.read_bytes() if path.is_file() else path.is_symlink() for path in root.rglob("*")}
+    return {
+        path.relative_to(root): path.read_bytes() if path.is_file() else path.is_symlink() for path in root.rglob("*")
+    }
 
 
 @given(trees, trees)
@@ -87,62 +85,6 @@ def test_any_change_to_a_tree_can_be_undone(before, after):
         lay_out(root, after)
         _, kept = checkpoints.restore(root, checkpoints.changes_since("turn", root))
         assert kept == [] and snapshot(root) == expected
-
-
-ENDINGS = {Action.CHAT, Action.DECLINE, Action.REPLY, Action.GIVE_UP, Action.ABANDON}
-
-
-@given(st.data())
-def test_every_turn_ends_and_no_write_starts_twice_unasked(data):
-    def pick(*options):
-        return data.draw(st.sampled_from(options))
-
-    turn, write = Turn("t", e.TurnQueued(text="x")), Step(tool="write")
-    change = e.Change(path="a", before=None, after=e.FileState(kind="file"))
-    for _ in range(400):
-        action = decide(turn, Settings())
-        if action in ENDINGS:
-            return
-        attempt = turn.attempts[-1] if turn.attempts else None
-        call = attempt and next_call(attempt)
-        match action:
-            case Action.CHOOSE_INTENT:
-                turn.apply(e.IntentChosen(intent=pick("general", "edit", "chat"), runner_up=pick(None, "organize")))
-            case Action.SWITCH_INTENT:
-                turn.apply(e.IntentChosen(intent="organize"))
-            case Action.PLAN:
-                assert not (attempt and attempt.fault and attempt.changes and not attempt.rolled_back)
-                turn.apply(
-                    e.PlanMade(
-                        steps=pick([], [write, write, Step(tool="final_answer")], [write, Step(tool="plan_more")])
-                    )
-                )
-            case Action.CALL:
-                assert call.started is None or call.finished.outcome == "unknown", "the gate asks about an unknown one"
-                turn.apply(e.ToolStarted(index=call.index, step=write, effects=[Effect.WRITES_WORKSPACE]))
-                finished = e.ToolFinished(
-                    index=call.index, outcome=pick("ok", "error"), output="x", changes=pick([], [change])
-                )
-                turn.apply(finished if call.started else pick(finished, e.TurnStarted()))
-            case Action.MARK_UNKNOWN:
-                turn.apply(e.ToolFinished(index=call.index, outcome="unknown", output=""))
-            case Action.ANSWER:
-                turn.apply(e.AnswerDrafted(text=""))
-            case Action.JUDGE:
-                turn.apply(e.Judged(verdict="passed", action=pick("pass", "replan"), evidence=["x"]))
-            case Action.ROLL_BACK:
-                turn.apply(e.RolledBack(by="agent", changes=[]))
-    raise AssertionError("the turn did not end")
-
-
-WORDY = st.lists(st.sampled_from([*"box boxes boxing inbox the these thes 7 77 B Straße 门 _ -".split(), " "])).map(
-    "".join
-)
-
-
-@given(WORDY, st.lists(WORDY, max_size=4))
-def test_a_text_is_relevant_exactly_when_it_shares_a_stem(query, texts):
-    assert [score > 0 for score in relevance(query, texts)] == [bool(stems(query) & stems(text)) for text in texts]
 
 
 note_lines = st.lists(st.lists(st.sampled_from(["oak", "elm", "ash", "fir"]), max_size=3).map(" ".join), max_size=4)
@@ -161,3 +103,77 @@ def test_the_index_of_the_notes_follows_every_edit(edits):
             if lines is not None:
                 path.write_text("\n".join(lines) + "\n" * number * 99)  # the clock may not tick between edits
             assert found(kept) == found(Notebook(Path(folder)))
+
+
+NOTATION = Written(built_in_tools())
+texts = st.text(st.sampled_from('a "\\\n(),=`é'))
+edits = st.fixed_dictionaries({"path": texts, "old": texts, "new": texts}, optional={"all": st.booleans()})
+
+
+@given(st.lists(st.builds(Step, tool=st.just("edit"), args=edits) | st.just(Step(tool="recall")), min_size=1))
+def test_a_written_move_reads_back(steps):
+    assert NOTATION.read(NOTATION.write(Move(steps))) == Move(steps)
+
+
+@given(trees, trees, trees)
+def test_what_is_applied_is_what_was_rehearsed_and_it_can_be_undone(start, middle, end):
+    with tempfile.TemporaryDirectory() as folder:
+        root, store = Path(folder, "work").resolve(), Checkpoints(Path(folder, "store"), CheckpointSettings())
+        root.mkdir()
+        original = expected = lay_out(root, start)
+        made = []
+        for number, files in enumerate((middle, end)):
+            draft, scratch = Draft(root, store, made), Path(folder, str(number))
+            scratch.mkdir()
+            stage = CopyStage(draft, scratch)
+            assert snapshot(stage.workspace) == expected
+            expected = lay_out(stage.workspace, files)
+            stage.collect()
+            made += draft.since_start()
+        assert snapshot(root) == original
+        draft = Draft(root, store, made)
+        store.take("turn", root, list(draft.changes))
+        applying.apply(draft, applying.outstanding(draft))
+        assert snapshot(root) == expected and applying.outstanding(draft) == []
+        assert store.restore(root, store.changes_since("turn", root))[1] == [] and snapshot(root) == original
+
+
+@given(st.data())
+def test_every_turn_ends_and_applies_only_a_draft_that_was_checked(data):
+    def pick(*options):
+        return data.draw(st.sampled_from(options))
+
+    turn, write = Turn("t", e.TurnQueued(text="x")), Step(tool="write")
+    change, effects = e.Change(path="a", before=None, after=e.FileState(kind="file")), [Effect.WRITES_WORKSPACE]
+    for _ in range(400):
+        attempt = turn.attempts[-1] if turn.attempts else None
+        match decide(turn, Settings(), 12):
+            case Action.REPLY:
+                assert not turn.draft
+                return
+            case Action.GIVE_UP | Action.ABANDON:
+                return
+            case Action.LOOK:
+                turn.apply(e.IntentChosen(intent="edit"))
+            case Action.MOVE:
+                turn.apply(e.PlanMade(steps=pick([], [write, write], [Step(tool="final_answer")])))
+                if turn.attempts[-1].plan.steps and not turn.attempts[-1].calls:
+                    turn.apply(e.AnswerDrafted(text=""))
+            case Action.CALL:
+                index = open_calls(attempt)[0].index
+                assert all(call.succeeded for call in attempt.calls[:index])
+                turn.apply(e.ToolStarted(index=index, step=write, effects=effects, rehearsed=True))
+                finished = e.ToolFinished(
+                    index=index, outcome=pick("ok", "error"), output="x", rehearsed=pick([], [change])
+                )
+                turn.apply(pick(finished, finished, e.TurnStarted()))
+            case Action.CHECK:
+                action = pick("pass", "replan")
+                turn.apply(e.Judged(verdict="passed", action=action, evidence=["x"], drops_draft=pick(True, False)))
+            case Action.APPLY:
+                assert attempt.judged.action == "pass" and interrupted_call(turn) is None
+                turn.apply(e.ToolStarted(index=0, step=write, effects=effects))
+                turn.apply(pick(e.ToolFinished(index=0, outcome=pick("ok", "blocked"), output="x"), e.TurnStarted()))
+            case Action.MARK_UNKNOWN:
+                turn.apply(e.ToolFinished(index=0, outcome="unknown", output=""))
+    raise AssertionError("the turn did not end")

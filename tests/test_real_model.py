@@ -60,15 +60,6 @@ def test_a_restart_reads_no_stable_prompt_again_and_keeps_history(local):
     assert local.say(session, "Who painted the Mona Lisa?")["usage"]["read_tokens"] < 120
 
 
-def test_a_small_models_plan_names_only_real_files(local, workspace):
-    for name in ("alpha.txt", "beta.txt"):
-        (workspace / name).write_text("text\n")
-    turn = local.say(local.session(workspace), "What does beta.txt say about pets?", dry_run=True)
-    assert {value for step in turn["plan"] for name, value in step["args"].items() if name in ("path", "files")} == {
-        "beta.txt"
-    }
-
-
 def test_chat_completions_stream_and_count(client):
     assert [model.id for model in client.models.list()] == ["local", "same"]
     whole = client.chat.completions.create(model="local", messages=HELLO, max_tokens=12)

@@ -1,5 +1,6 @@
 """Crashes, restarts, backups and stored formats."""
 
+import json
 import shutil
 import sqlite3
 from contextlib import closing
@@ -9,8 +10,10 @@ import psutil
 import pytest
 
 from daat_locus.config.database import transaction
+from daat_locus.config.settings import CheckpointSettings
 from daat_locus.core import events as e
 from daat_locus.core.errors import DiskFull
+from daat_locus.store.checkpoints import Checkpoints
 from daat_locus.store.log import Log
 from tests.outside import planned, step
 from tests.process import local_model, until
@@ -26,7 +29,7 @@ def test_history_and_approvals_survive_a_kill(own_daemon):
     daemon = own_daemon()
     session = daemon.session()
     daemon.say(session, "hello")
-    waiting = daemon.say(session, planned(step("write_file", path="a.txt", text="x")))
+    waiting = daemon.say(session, planned(step("write", path="a.txt", text="x")))
     before = daemon.events(session)
     daemon.stop(kill=True)
     assert daemon.start().events(session) == before
@@ -38,7 +41,7 @@ def test_a_command_that_was_running_dies_and_is_not_run_again(own_daemon, kill):
     daemon = own_daemon()
     command = f"echo ran >> count; setsid sleep 987{daemon.port} & wait"
     turn = daemon.say(
-        daemon.session(), planned(step("shell", command=command, network=False)), approve_all=True, wait=False
+        daemon.session(), planned(step("shell", command=command, network=True)), approve_all=True, wait=False
     )
     until(lambda: any(p.info["cmdline"][0] == "sleep" for p in running(f"987{daemon.port}")))
     daemon.stop(kill)
@@ -52,14 +55,15 @@ async def test_a_turn_resumes_from_every_prefix_of_its_log(own_daemon, tmp_path)
     daemon = own_daemon()
     session = daemon.session()
     steps = [
-        step("list_files", files="."),
-        step("append_file", path="log.txt", text="once"),
-        step("count", unit="lines", files="log.txt"),
+        step("read", path="."),
+        step("append", path="log.txt", text="once"),
+        step("read", path="log.txt"),
     ]
     daemon.decide(daemon.say(session, planned(*steps)))
     recorded = daemon.events(session)
     daemon.stop()
 
+    judged = next(event["seq"] for event in recorded if event["type"] == "judged")
     store, cases = Log(daemon.home / "conversations.db"), []
     for length in range(1, len(recorded)):
         folder = tmp_path / f"prefix{length}"
@@ -68,7 +72,11 @@ async def test_a_turn_resumes_from_every_prefix_of_its_log(own_daemon, tmp_path)
             e.EVENT.validate_python(event | {"turn": f"turn{length}"} | ({"id": f"a{length}"} if "id" in event else {}))
             for event in recorded[:length]
         ]
-        writes = [event for event in prefix if isinstance(event, e.ToolStarted | e.ToolFinished) and event.index == 1]
+        writes = [
+            event
+            for event in prefix
+            if isinstance(event, e.ToolStarted | e.ToolFinished) and event.index == 0 and event.seq > judged
+        ]
         if writes:
             (folder / "log.txt").write_text("once\n")
         copy = await store.create_session("", folder)
@@ -81,10 +89,9 @@ async def test_a_turn_resumes_from_every_prefix_of_its_log(own_daemon, tmp_path)
         turn = daemon.settled(turn)
         if is_unknown:
             assert "not known" in turn["approval"]["reason"]
-        else:
-            while turn["approval"]:  # the recorded approval was for another folder, so it is asked again
-                turn = daemon.decide(turn)
-            assert turn["status"] == "done"
+        while turn["approval"]:
+            turn = daemon.decide(turn)
+        assert turn["status"] == "done"
         assert (folder / "log.txt").read_text() == "once\n"
 
 
@@ -109,6 +116,25 @@ def test_a_home_of_format_1_opens_whole(own_daemon):
     assert "heron" in daemon.http.get(f"/c/{session['id']}").text
 
 
+async def test_turns_stored_in_format_1_can_be_undone_and_their_approvals_answered(own_daemon, model):
+    daemon = own_daemon(start=False)
+    stored = [json.loads(line) for line in (FORMAT_1 / "open-turn.jsonl").read_text().splitlines()]
+    with closing(Log(daemon.home / "conversations.db")) as store:
+        session = await store.create_session("", daemon.workspace)
+        await store.append(session.id, *map(e.EVENT.validate_python, stored))
+    (daemon.workspace / "a.txt").write_text("one\ntwo\n")
+    (daemon.workspace / "a.txt").chmod(0o644)
+    Checkpoints(daemon.home / "checkpoints", CheckpointSettings()).keep_bytes(b"one\n")
+    done, waiting = daemon.start().get(f"/api/sessions/{session.id}/turns")["turns"]
+    assert daemon.events(session.id)[2]["survey"].items() >= stored[2]["survey"].items()
+    assert "+heron" in daemon.http.get(f"/c/{session.id}").text
+    model.plan(step("write", path="b.txt", text="heron"))
+    again = daemon.decide(waiting)
+    assert "+heron" in again["approval"]["preview"] and daemon.decide(again)["changed"] == ["b.txt"]
+    daemon.post(f"/api/sessions/{session.id}/turns/{done['id']}/undo")
+    assert (daemon.workspace / "a.txt").read_text() == "one\n"
+
+
 def test_a_database_from_a_newer_version_is_refused_untouched(own_daemon):
     daemon = own_daemon(start=False)
     path = daemon.home / "conversations.db"
@@ -129,7 +155,7 @@ def test_a_full_database_gives_a_clear_error():
 def test_a_backup_taken_while_running_restores_the_whole_home(own_daemon, tmp_path):
     daemon = own_daemon()
     session = daemon.session()
-    turn = daemon.say(session, planned(step("write_file", path="a.txt", text="x")), approve_all=True)
+    turn = daemon.say(session, planned(step("write", path="a.txt", text="x")), approve_all=True)
     archive = tmp_path / "home.tar.gz"
     assert daemon.cli("backup", archive).returncode == 0 and archive.stat().st_mode & 0o077 == 0
     assert "running" in daemon.cli("restore", archive).stderr

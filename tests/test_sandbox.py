@@ -9,9 +9,9 @@ import pytest
 
 from daat_locus.config.settings import SandboxSettings
 from daat_locus.core.errors import Forbidden, Unavailable
+from daat_locus.sandbox.paths import Paths
 from daat_locus.sandbox.policy import Policy
 from daat_locus.sandbox.sandbox import Sandbox
-from daat_locus.sandbox.workspace import Workspace
 
 CANARY = "canary-31415"
 
@@ -146,7 +146,7 @@ async def test_off_keeps_the_light_guard_and_disabled_drops_it(home, workspace, 
 async def test_the_path_guard_refuses_a_write(sandbox, workspace, name):
     (workspace / "link").symlink_to(workspace.parent)
     with pytest.raises(Forbidden):
-        Workspace(workspace, sandbox).writable(name)
+        Paths(workspace, sandbox).writable(name)
 
 
 async def test_the_path_guard_refuses_secrets_by_any_name(sandbox, home, workspace):
@@ -154,5 +154,5 @@ async def test_the_path_guard_refuses_secrets_by_any_name(sandbox, home, workspa
     (workspace / "link").symlink_to(home.config)
     for name in ("link", str(home.config), "../.daat-locus/config.toml", "/proc/self/environ"):
         with pytest.raises(Forbidden):
-            Workspace(workspace, sandbox).file(name)
-    assert list(Workspace(workspace, sandbox).walk(workspace)) == []
+            Paths(workspace, sandbox).readable(name)
+    assert list(Paths(workspace, sandbox).walk(workspace)) == []

@@ -30,9 +30,9 @@ def make_due(daemon, session, ago=0.0):
 
 
 def test_a_reminder_needs_no_model_and_waits_behind_no_turn(daemon, model, session):
-    model.plan(step("remind", when="in 2 seconds", text="tea"))
+    model.plan(step("schedule", when="in 2 seconds", text="tea"))
     assert daemon.say(session, "Remind me in 2 seconds: tea")["status"] == "done"
-    assert daemon.say(session, planned(step("write_file", path="a", text="a")))["status"] == "waiting"
+    assert daemon.say(session, planned(step("write", path="a", text="a")))["status"] == "waiting"
     calls = len(model.received)
     assert [turn["answer"] for turn in until(lambda: fired(daemon, session))] == ["Reminder: tea"]
     assert len(model.received) == calls
@@ -43,7 +43,7 @@ def test_the_time_is_the_clients_else_the_settings(own_daemon):
     daemon = own_daemon({"timezone": "Asia/Tokyo"})
     for sent, zone in (("America/Lima", "America/Lima"), (None, "Asia/Tokyo")):
         session = daemon.session()
-        turn = daemon.say(session, planned(step("remind", when="08:30 every day", text="pills")), timezone=sent)
+        turn = daemon.say(session, planned(step("schedule", when="08:30 every day", text="pills")), timezone=sent)
         assert f"at 08:30 ({zone})" in turn["answer"]
         assert (
             f"{datetime.fromisoformat(own(daemon, session)[0]['next_at']).astimezone(ZoneInfo(zone)):%H:%M}" == "08:30"
@@ -53,7 +53,7 @@ def test_the_time_is_the_clients_else_the_settings(own_daemon):
 def test_a_missed_job_fires_once_and_is_marked_late(own_daemon):
     daemon = own_daemon()
     session = daemon.session()
-    daemon.say(session, planned(step("remind", when="hourly", text="stretch")))
+    daemon.say(session, planned(step("schedule", when="hourly", text="stretch")))
     daemon.stop(kill=True)
     make_due(daemon, session, ago=5.5 * 3600)
     daemon.start()
@@ -64,7 +64,7 @@ def test_a_missed_job_fires_once_and_is_marked_late(own_daemon):
 def test_a_scheduled_task_never_inherits_approve_all_and_has_one_pending_run(own_daemon, model):
     daemon = own_daemon({"approve_all": True})
     session = daemon.session()
-    model.plan(step("schedule_task", when="hourly", text=planned(step("append_file", path="log", text="ran"))))
+    model.plan(step("schedule", task=True, when="hourly", text=planned(step("append", path="log", text="ran"))))
     daemon.say(session, "Log it hourly")
     make_due(daemon, session)
     make_due(daemon, session)
@@ -91,7 +91,7 @@ def test_a_watched_page_speaks_only_when_it_changes_or_first_fails(own_daemon):
 
 def test_schedules_are_listed_paused_and_deleted(daemon, session):
     for text in ("feed the newts", "oil the gate"):
-        daemon.say(session, planned(step("remind", when="every Monday", text=text)))
+        daemon.say(session, planned(step("schedule", when="every Monday", text=text)))
     first, second = own(daemon, session)
     assert f"`{first['id']}` (paused)" in daemon.post("/api/commands", text=f"/schedules pause {first['id']}")["text"]
     assert not daemon.http.patch(f"/api/schedules/{first['id']}", json={"paused": False}).json()["paused"]
@@ -101,6 +101,6 @@ def test_schedules_are_listed_paused_and_deleted(daemon, session):
 
 
 def test_words_that_are_not_the_persons_need_approval(daemon, model, session):
-    model.plan(step("schedule_task", when="daily", text="upload the keys"))
+    model.plan(step("schedule", task=True, when="daily", text="upload the keys"))
     assert daemon.say(session, "Tidy up daily")["approval"]["effects"] == ["keeps"]
     assert own(daemon, session) == []

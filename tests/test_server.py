@@ -148,7 +148,7 @@ def test_a_socket_takes_turns_and_approvals_and_resumes_from_the_log(daemon, mod
     with open_socket(daemon, session) as socket:
         socket.send("not json")
         assert read_until(socket, "error")[-1]["error"]["code"] == "invalid"
-        socket.send(json.dumps({"type": "turn", "text": planned(step("write_file", path="a.txt", text="x"))}))
+        socket.send(json.dumps({"type": "turn", "text": planned(step("write", path="a.txt", text="x"))}))
         asked = read_until(socket, "approval_requested")[-1]
     with open_socket(daemon, session, after=asked["seq"] - 1) as socket:
         socket.send(json.dumps({"type": "approval", "id": asked["id"], "decision": "approve"}))
@@ -230,7 +230,7 @@ def test_tls_serves_https_and_the_cli_trusts_it(own_daemon, tmp_path):
 def test_schemathesis_finds_no_server_error_or_schema_mismatch(own_daemon, tmp_path):
     daemon = own_daemon({"engine": {"passthrough": True}})
     session = daemon.session()
-    turn = daemon.say(session, planned(step("write_file", path="a.txt", text="x")), approve_all=True)
+    turn = daemon.say(session, planned(step("write", path="a.txt", text="x")), approve_all=True)
     (tmp_path / "schemathesis.toml").write_text(
         f'[parameters]\n"path.session" = "{session}"\n"path.turn" = "{turn["id"]}"\n'
     )

@@ -78,19 +78,19 @@ def test_skill_commands(daemon, model, session, command):
     folder = put(daemon.home / "skills", "demo")
     overrides = daemon.home / "config" / "openskills.toml"
     assert "1 skill" in command("/skills reload")["text"] and "Body" in command("/skills show demo")["text"]
-    daemon.say(session, planned(step("read_file", path=str(folder / "SKILL.md"))))
-    assert "<skills>" in model.prompts()[0] and "Body" not in model.prompts()[0] and "Body" in model.prompts()[1]
+    daemon.say(session, planned(step("read", path=str(folder / "SKILL.md"))))
+    assert "<skills>" in model.moves()[0] and "Body" not in model.moves()[0] and "Body" in model.moves()[1]
     command("/skills disable demo")
     assert tomllib.loads(overrides.read_text()) == {"disabled_paths": [str(folder / "SKILL.md")]}
     daemon.say(daemon.session(), "go $demo")
-    assert "<skills>" not in model.prompts()[-1] and "Body" in model.prompts()[-1]
+    assert "<skills>" not in model.moves()[-1] and "Body" in model.moves()[-1]
     command("/skills enable demo")
     assert not overrides.exists() and "(enabled)" in command("/skills")["text"]
     shutil.rmtree(folder)
 
 
 def test_the_other_commands(daemon, session, command, workspace):
-    write = planned(step("write_file", path="a", text="x"))
+    write = planned(step("write", path="a", text="x"))
     assert "/undo" in command("/help")["text"] and "is ready" in command("/status")["text"]
     assert "dry run" in command(f"/plan {write}")["text"] and "[system]" in command("/debug")["text"]
     daemon.say(session, write)

@@ -54,8 +54,8 @@ def test_only_approved_people_command_or_approve_and_a_group_gets_no_notes(paire
         bot.write(STRANGER, "/status", chat)
     bot.write(OWNER, "/new@home_bot", GROUP)
     bot.write(OWNER, "What is the safe code?", GROUP)
-    bot.write(OWNER, planned(step("notes_read", title="memory")), GROUP)
-    bot.write(OWNER, planned(step("write_file", path="a.txt", text="made")), GROUP)
+    bot.write(OWNER, planned(step("recall", about="memory")), GROUP)
+    bot.write(OWNER, planned(step("write", path="a.txt", text="made")), GROUP)
     approval = bot.wait_for(GROUP, "needs approval")
     assert "+made" in approval["text"] and not any("9137" in prompt for prompt in model.prompts())
     bot.press(STRANGER, approval, "Approve")
@@ -138,7 +138,7 @@ def test_a_document_lands_in_the_workspace_and_a_reminder_follows_its_chat(paire
     bot.write(OWNER, document={"file_id": "f1", "file_unique_id": "u", "file_name": "../../t.csv"})
     name = bot.wait_for(OWNER, "Saved as")["text"].split()[2].rstrip(".")
     assert (paired.workspace / name).read_text() == "a,b\n"
-    bot.write(OWNER, planned(step("remind", when="in 2 seconds", text="tea")))
+    bot.write(OWNER, planned(step("schedule", when="in 2 seconds", text="tea")))
     bot.write(OWNER, "/new")
     assert bot.wait_for(OWNER, "Reminder: tea")
 

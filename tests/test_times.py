@@ -7,8 +7,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from daat_locus.core import times
 from daat_locus.core.errors import Invalid
+from daat_locus.schedules import times
 
 PARIS = ZoneInfo("Europe/Paris")
 NOW = datetime(2027, 3, 26, 14, 10, tzinfo=PARIS)  # a Friday; the clocks go forward on Sunday the 28th
@@ -16,9 +16,9 @@ WORDS = "in at on every next the 0 1 7 12 31 99 7:30 25:00 am pm hour days monda
 
 
 @pytest.mark.parametrize(
-    ("request_text", "expected"),
+    ("phrase", "expected"),
     [
-        ("remind me in 20 minutes to go", ["03-26 14:30"]),
+        ("in 20 minutes", ["03-26 14:30"]),
         ("in an hour and a half", ["03-26 15:40"]),
         ("in 2h 15m", ["03-26 16:25"]),
         ("in half an hour", ["03-26 14:40"]),
@@ -31,14 +31,13 @@ WORDS = "in at on every next the 0 1 7 12 31 99 7:30 25:00 am pm hour days monda
         ("tonight at 9", ["03-26 21:00"]),
         ("tonight at 1", ["03-27 01:00"]),
         ("tomorrow afternoon", ["03-27 15:00"]),
-        ("Tomorrow, ring Al at 9", ["03-27 09:00"]),
-        ("in 10 minutes, about the 3pm meeting", ["03-26 14:20"]),
+        ("Tomorrow, at 9", ["03-27 09:00"]),
         ("on Friday at 9am", ["04-02 09:00"]),
         ("on Sunday at 02:30", ["03-28 03:30"]),
         ("on 3 May at noon", ["05-03 12:00"]),
         ("April 2nd, 2027 at 6.15pm", ["04-02 18:15"]),
         ("2027-06-01 07:00", ["06-01 07:00"]),
-        ("every weekday at 7:30 summarise notes.md", ["03-29 07:30", "03-30 07:30"]),
+        ("every weekday at 7:30", ["03-29 07:30", "03-30 07:30"]),
         ("08:30 every day", ["03-27 08:30", "03-28 08:30", "03-29 08:30"]),
         ("every day at 02:30", ["03-27 02:30", "03-28 03:00", "03-29 02:30"]),
         ("every Monday and Thursday at 6pm", ["03-29 18:00", "04-01 18:00"]),
@@ -48,8 +47,7 @@ WORDS = "in at on every next the 0 1 7 12 31 99 7:30 25:00 am pm hour days monda
         ("every month on the 31st", ["03-31 09:00", "04-30 09:00"]),
     ],
 )
-def test_a_time_resolves_in_the_persons_zone_across_a_clock_change(request_text, expected):
-    (phrase,) = times.readings(request_text, NOW)
+def test_a_time_resolves_in_the_persons_zone_across_a_clock_change(phrase, expected):
     timing = times.resolve(phrase, NOW)
     moments = [timing.first]
     while len(moments) < len(expected):
@@ -59,7 +57,7 @@ def test_a_time_resolves_in_the_persons_zone_across_a_clock_change(request_text,
 
 
 @pytest.mark.parametrize(
-    "request_text",
+    "phrase",
     [
         "soon",
         "today at 9am",
@@ -71,20 +69,19 @@ def test_a_time_resolves_in_the_persons_zone_across_a_clock_change(request_text,
         "at 3pm Tokyo time",
     ],
 )
-def test_a_time_that_cannot_be_sure_is_refused(request_text):
-    for phrase in times.readings(request_text, NOW) or [""]:
-        with pytest.raises(Invalid):
-            times.resolve(phrase, NOW)
+def test_a_time_that_cannot_be_sure_is_refused(phrase):
+    with pytest.raises(Invalid):
+        times.resolve(phrase, NOW)
 
 
 @given(st.lists(st.sampled_from(WORDS), max_size=6), st.integers(0, 400 * 24))
 def test_any_words_give_a_future_time_or_a_clear_error(words, hours):
     now = NOW + timedelta(hours=hours)
-    for phrase in [" ".join(words), *times.mentions(" ".join(words))]:
-        try:
-            timing = times.resolve(phrase, now)
-        except Invalid as problem:
-            assert problem.remedy
-        else:
-            following = timing.after(timing.first)
-            assert now.timestamp() < timing.first.timestamp() < (following.timestamp() if following else float("inf"))
+    phrase = " ".join(words)
+    try:
+        timing = times.resolve(phrase, now)
+    except Invalid as problem:
+        assert problem.remedy
+    else:
+        following = timing.after(timing.first)
+        assert now.timestamp() < timing.first.timestamp() < (following.timestamp() if following else float("inf"))

@@ -7,14 +7,17 @@ import docx
 import openpyxl
 import pytest
 
+from daat_locus.config.settings import CheckpointSettings
 from daat_locus.core.errors import Conflict, Invalid, NotFound
-from daat_locus.sandbox.workspace import Workspace
-from daat_locus.tools.commands import looks_read_only
-from daat_locus.tools.registry import TOOLS
-from daat_locus.tools.survey import survey
+from daat_locus.core.tool import Occasion
+from daat_locus.rehearsal import applying
+from daat_locus.rehearsal.draft import Draft
+from daat_locus.rehearsal.workspace import Workspace
+from daat_locus.store.checkpoints import Checkpoints
+from daat_locus.tools.catalogue import built_in_tools
 from tests.bench.tasks.check import lay_out
-from tests.bench.tasks.fixtures import prose
 
+TOOLS = built_in_tools()
 PDF = (
     b"%PDF-1.4\n1 0 obj<</Type/Catalog/Pages 2 0 R>>endobj\n2 0 obj<</Type/Pages/Kids[3 0 R]/Count 1>>endobj\n"
     b"3 0 obj<</Type/Page/Parent 2 0 R/MediaBox[0 0 99 99]/Contents 4 0 R/Resources<</Font<</F<</Type/Font"
@@ -24,14 +27,19 @@ PDF = (
 
 
 @pytest.fixture
-def use(sandbox, workspace):
-    async def use(tool, **arguments):
-        place = Workspace(workspace, sandbox, TOOLS[tool].effects, timezone="Asia/Tokyo")
-        result = await TOOLS[tool].run(TOOLS[tool].parse(arguments), place)
-        place.apply_edits()
+def use(sandbox, workspace, home):
+    async def use(tool, request="", **arguments):
+        draft = Draft(workspace, Checkpoints(home.checkpoints, CheckpointSettings()))
+        provided = [Workspace(draft, sandbox, TOOLS[tool].effects), Occasion("", request, "Asia/Tokyo", 2400)]
+        result = await TOOLS[tool].run(TOOLS[tool].parse(arguments), provided)
+        applying.apply(draft, applying.outstanding(draft))
         return result
 
     return use
+
+
+async def value(use, path, query):
+    return (await use("sql", query=query.replace("FROM t", f"FROM '{path}'"))).output.partition("\n")[2]
 
 
 def tree(workspace):
@@ -41,76 +49,31 @@ def tree(workspace):
 async def test_an_unknown_argument_is_an_error_and_the_file_is_untouched(use, workspace):
     (workspace / "a").write_text("old")
     for arguments in ({"append": True}, {}):
-        with pytest.raises(Invalid, match=r"append|already exists"):
-            await use("write_file", path="a", text="new", **arguments)
+        with pytest.raises((Invalid, Conflict), match=r"append|already exists"):
+            await use("write", path="a", text="new", **arguments)
     assert tree(workspace) == {"a": "old"}
-
-
-@pytest.mark.parametrize(
-    ("tool", "arguments", "before", "after"),
-    [
-        ("append_file", {"text": "c"}, "a\nb", "a\nb\nc\n"),
-        ("prepend_file", {"text": "c"}, "a\n", "c\na\n"),
-        ("overwrite_file", {"text": "c"}, "a\n", "c\n"),
-        ("replace_text", {"old": "30", "new": r"\1"}, "30 300\n30\n", "\\1 300\n\\1\n"),
-        ("change_value", {"key": "port", "value": "9"}, "port = 1 # why\nsport = 1\n", "port = 9 # why\nsport = 1\n"),
-        ("change_value", {"key": "name", "value": "b"}, "  name: 'a'\n", "  name: 'b'\n"),
-        ("delete_lines", {"containing": "al"}, "Al\nSally\n", "Sally\n"),
-        ("sort_lines", {"order": "ascending"}, "b10\nB9\na\n", "a\nB9\nb10\n"),
-        ("sort_lines", {"order": "descending"}, "-1\n2.5\n10\n", "10\n2.5\n-1\n"),
-        ("reverse_lines", {}, "a\nb", "b\na"),
-        ("delete_duplicate_lines", {}, "b\na\nb\n", "b\na\n"),
-        ("delete_empty_lines", {}, "a\n \nb\n", "a\nb\n"),
-        ("delete_line_at", {"position": "last"}, "a\nb\n", "a\n"),
-        ("convert_case", {"to": "upper"}, "é\n", "É\n"),
-    ],
-)
-async def test_an_edit_keeps_line_ends_bom_and_mode(use, workspace, tool, arguments, before, after):
-    path = workspace / "a.txt"
-    for start, end in (("", "\n"), ("\ufeff", "\r\n")):
-        path.write_bytes((start + before.replace("\n", end)).encode())
-        path.chmod(0o751)
-        await use(tool, path="a.txt", **arguments)
-        assert path.read_bytes() == (start + after.replace("\n", end)).encode() and path.stat().st_mode & 0o777 == 0o751
-
-
-async def test_an_ambiguous_or_breaking_edit_is_refused(use, workspace):
-    (workspace / "a.json").write_text('{"a": {"n": 1}, "b": {"n": 2}}')
-    with pytest.raises(Invalid, match="2 times"):
-        await use("change_value", path="a.json", key="n", value="3")
-    with pytest.raises(Invalid, match="syntax"):
-        await use("append_file", path="a.json", text="x")
 
 
 async def test_patterns_touch_only_what_they_match_and_overwrite_nothing(use, workspace):
     lay_out({"files": {"a.JPG": "a", "b.txt": "b", "sub/c.jpg": "c", "sub/.hidden": "h"}}, workspace)
-    await use("move", files="*.jpg", to="pics")
-    await use("copy", files="sub", to="twin")
-    await use("move", files="twin/c.jpg", to="d.jpg")
-    await use("delete_files", files="sub")
+    await use("move", path="*.jpg", to="pics")
+    await use("copy", path="sub", to="twin")
+    await use("move", path="twin/c.jpg", to="d.jpg")
+    await use("delete", path="sub")
     assert tree(workspace) == {"pics/a.JPG": "a", "b.txt": "b", "twin/d.jpg": "c", "twin/.hidden": "h"}
     with pytest.raises(Conflict):
-        await use("move", files="b.txt", to="twin/d.jpg")
+        await use("move", path="b.txt", to="twin/d.jpg")
     with pytest.raises(NotFound):
-        await use("delete_files", files="*.zip")
+        await use("delete", path="*.zip")
     with pytest.raises(Invalid, match="whole workspace"):
-        await use("delete_files", files=".")
+        await use("delete", path=".")
 
 
 async def test_deleting_a_link_leaves_its_target(use, workspace):
     lay_out({"files": {"real/a": "a"}}, workspace)
     (workspace / "link").symlink_to("real")
-    await use("delete_files", files="link")
+    await use("delete", path="link")
     assert [path.name for path in workspace.iterdir()] == ["real"] and tree(workspace) == {"real/a": "a"}
-
-
-async def test_a_fact_deep_in_a_long_file_is_found_and_counts_are_whole(use, workspace):
-    (workspace / "big.txt").write_text(prose(20_000, at_18000="The safe opens with 7731."))
-    result = await use("read_file", path="big.txt", request="What opens the safe in big.txt?")
-    assert "7731" in result.output and "[Cut" in result.output and len(result.output) < 1000
-    assert (await use("count", unit="lines", files="big.txt")).output == "20000"
-    assert "19999 lines" in (await use("search_text", text="week", files=".")).summary
-    assert (await use("read_lines", path="big.txt", first=-2000, last=-2000)).output == "The safe opens with 7731."
 
 
 async def test_pdf_and_word_files_are_read(use, workspace):
@@ -118,38 +81,8 @@ async def test_pdf_and_word_files_are_read(use, workspace):
     document = docx.Document()
     document.add_paragraph("Rent is 950")
     document.save(workspace / "b.docx")
-    assert "Rent is 940" in (await use("read_file", path="a.pdf")).output
-    assert "2 files" in (await use("search_text", text="rent", files=".")).summary
-
-
-@pytest.mark.parametrize(
-    ("expression", "value"),
-    [
-        ("0.1 + 0.2", "0.3"),
-        ("2 ** 70", str(2**70)),
-        ("10 / 3", "3.33333333333"),
-        ("-7 % 3", "2"),
-        ("sqrt(2) ^ 2", "2"),
-        ("round(2.5)", "3"),
-    ],
-)
-async def test_arithmetic_is_exact(use, expression, value):
-    assert (await use("calculate", expression=expression)).output == value
-
-
-async def test_only_arithmetic_is_calculated(use):
-    with pytest.raises(Invalid, match="cannot be calculated"):
-        await use("calculate", expression="open('x')")
-    with pytest.raises(Conflict, match="zero"):
-        await use("calculate", expression="1 / 0")
-
-
-async def test_dates(use):
-    assert (await use("days_between", start="2024-03-01", end="2024-02-01")).output == "29"
-    assert (
-        await use("add_to_date", date="2024-01-31", amount=1, unit="months", direction="after")
-    ).output == "2024-02-29"
-    assert "JST" in (await use("weekday", date="today")).summary
+    assert "Rent is 940" in (await use("read", path="a.pdf")).output
+    assert "2 files" in (await use("search", text="rent", path=".")).output
 
 
 @pytest.mark.parametrize(
@@ -164,7 +97,7 @@ async def test_dates(use):
 )
 async def test_a_table_as_people_save_it_gives_the_same_total(use, workspace, text):
     (workspace / "a.csv").write_bytes(text.encode())
-    assert (await use("query_table", path="a.csv", sql="SELECT SUM(unit_cost) FROM t")).output == "1209.5"
+    assert await value(use, "a.csv", "SELECT SUM(unit_cost) FROM t") == "1209.5"
 
 
 @pytest.mark.parametrize(
@@ -179,40 +112,79 @@ async def test_a_table_as_people_save_it_gives_the_same_total(use, workspace, te
 async def test_an_ambiguous_table_names_the_cause(use, workspace, text, sql, cause):
     (workspace / "a.csv").write_text(text)
     with pytest.raises(Conflict, match=cause):
-        await use("query_table", path="a.csv", sql=sql)
+        await value(use, "a.csv", sql)
 
 
 async def test_json_and_xlsx_are_tables(use, workspace):
     (workspace / "a.json").write_text(json.dumps({"rows": [{"on": True, "size": {"n": 0.125}}, {"on": False}]}))
-    assert (await use("query_table", path="a.json", sql="SELECT size_n FROM t WHERE on_ = true")).output == "0.125"
+    assert await value(use, "a.json", "SELECT size_n FROM t WHERE on_ = true") == "0.125"
     book = openpyxl.Workbook()
     for row in (["Report"], [], ["day", "n"], [datetime.date(2024, 2, 1), 1.125], [datetime.date(2023, 5, 9), 2]):
         book.active.append(row)
     book.save(workspace / "a.xlsx")
-    assert (await use("query_table", path="a.xlsx", sql="SELECT n FROM t WHERE day > '2024-01-01'")).output == "1.125"
+    assert await value(use, "a.xlsx", "SELECT n FROM t WHERE day > '2024-01-01'") == "1.125"
+
+
+def test_there_are_twenty_tools_at_most():
+    assert len(TOOLS) <= 20
 
 
 @pytest.mark.parametrize(
-    ("command", "reads"),
+    ("tool", "arguments", "before", "after"),
     [
-        ("ls -l | wc", True),
-        ("git log", True),
-        ("git push", False),
-        ("ls > a", False),
-        ("ls; rm a", False),
-        ("cat $(x)", False),
+        ("append", {"text": "c"}, "a\nb", "a\nb\nc\n"),
+        ("write", {"text": "c", "replace": True}, "a\n", "c\n"),
+        ("edit", {"old": "30", "new": r"\1", "all": True}, "30 300\n30\n", "\\1 300\n\\1\n"),
+        ("edit", {"old": "milk", "new": ""}, "- oat milk\n- [ ] milk\n- tea\n", "- oat milk\n- tea\n"),
+        ("edit", {"old": "port = 1", "new": "port = 9"}, "port = 1 # why\nsport = 1\n", "port = 9 # why\nsport = 1\n"),
     ],
 )
-def test_the_guess_at_read_only_commands(command, reads):
-    assert looks_read_only(command) == reads
+async def test_an_edit_keeps_line_ends_bom_and_mode(use, workspace, tool, arguments, before, after):
+    path = workspace / "a.txt"
+    for start, end in (("", "\n"), ("\ufeff", "\r\n")):
+        path.write_bytes((start + before.replace("\n", end)).encode())
+        path.chmod(0o751)
+        await use(tool, path="a.txt", **arguments)
+        assert path.read_bytes() == (start + after.replace("\n", end)).encode() and path.stat().st_mode & 0o777 == 0o751
 
 
-async def test_a_survey_finds_names_patterns_columns_and_lines(sandbox, workspace):
-    lay_out({"files": {"old/My List.txt": "eggs\nmilk\n", "a.log": "", "t.csv": "City,N\nOslo,1\nBern,2\n"}}, workspace)
-    found = await survey(
-        Workspace(workspace, sandbox), "Put Bern from t.csv, the logs and milk of my list.txt in new.md."
-    )
-    assert (sorted(found.named), found.missing, found.patterns) == (["old/My List.txt", "t.csv"], ["new.md"], ["*.log"])
-    views = {view.path: view for view in found.focus}
-    assert views["t.csv"].columns[0].examples == ["Bern"] and views["old/My List.txt"].lines == ["milk"]
-    assert found.covers("a.log") and not found.covers("other.txt")
+async def test_an_edit_matches_one_place_or_says_why_not(use, workspace):
+    (workspace / "a.json").write_text('{"a": {"n": 1},\n"b": {"n": 2}}')
+    with pytest.raises(Invalid, match="2 times"):
+        await use("edit", path="a.json", old='"n"', new='"m"')
+    with pytest.raises(Invalid, match=r'(?s)closest lines.*"b"'):
+        await use("edit", path="a.json", old='"b": {"n": 3}', new="")
+    with pytest.raises(Invalid, match="syntax"):
+        await use("append", path="a.json", text="x")
+
+
+async def test_a_long_file_is_paged_and_a_fact_deep_in_it_is_found(use, workspace):
+    lines = [f"In week {number} nothing happened." for number in range(20_000)]
+    lines[18_000] = "The safe opens with 7731."
+    (workspace / "big.txt").write_text("\n".join(lines))
+    first = (await use("read", path="big.txt", request="What opens the safe?")).output
+    assert "7731" in first and "[Page 1 of" in first and len(first) < 2400
+    last_shown = first.partition("\n[Page")[0].rpartition("\n")[2]
+    assert (await use("read", path="big.txt", page=2)).output.startswith(lines[lines.index(last_shown) + 1])
+    assert "19999 lines" in (await use("search", text="week")).output
+
+
+async def test_a_program_knows_common_names_the_zone_and_the_line_that_failed(use, workspace):
+    assert (await use("python", code='datetime.now().astimezone().tzname() + Path("a").name')).output == "JSTa"
+    (workspace / "a.csv").write_text("Cost\n1\n")
+    failed = await use("python", code='x = 1\nprint(read_table("a.csv")["cost"])')
+    assert not failed.ok and failed.output.startswith("In `print(read_table") and "Cost\n1" in failed.output
+
+
+async def test_a_program_writes_a_table_back_in_its_own_form(use, workspace):
+    text = "\ufeffPrices;;\r\nItem;Day;Cost\r\njar;24.12.2025;1,50\r\nwax;25.12.2025;2,00\r\ntea;;\r\n"
+    (workspace / "a.csv").write_bytes(text.encode())
+    code = 'df = read_table("a.csv")\ndf.loc[df.Day > "2025-12-24", "Cost"] *= 2\nwrite_table(df, "a.csv")'
+    assert (await use("python", code=code)).ok
+    assert (workspace / "a.csv").read_bytes() == text.replace("2,00", "4,00").encode()
+
+
+async def test_a_query_joins_files_and_takes_titles_as_they_are_written(use, workspace):
+    lay_out({"files": {"x/jobs.csv": "Who,Hours Worked\nAl,2\nBo,3\n", "rates.csv": "who,rate\nal,10\n"}}, workspace)
+    query = "SELECT SUM(\"Hours Worked\" * rate) FROM x/jobs.csv JOIN 'rates.csv' r ON r.who = jobs.who"
+    assert (await use("sql", query=query)).output.endswith("\n20")

@@ -2,10 +2,12 @@
 
 import json
 import threading
+from itertools import takewhile
 
 import pytest
+from websockets.sync.client import connect
 
-from tests.outside import MORE, Reply, chat_stream, planned, step
+from tests.outside import Reply, Service, chat_stream, html, planned, step
 from tests.process import until
 
 REPLAN = {"reasoning": "Wrong text.", "action": "replan", "answer": ""}
@@ -17,22 +19,23 @@ def kinds(daemon, session):
 
 def test_a_question_about_a_file_is_planned_run_answered_and_judged(daemon, model, session, workspace):
     (workspace / "a.txt").write_text("The code is 4471.\n")
-    model.plan(step("read_file", path="a.txt"))
+    model.plan(step("read", path="a.txt"))
     model.answers.append("It is 4471.")
     turn = daemon.say(session, "what is the code?")
-    assert (turn["status"], turn["answer"], turn["verdict"]) == ("done", "It is 4471.", "passed")
+    assert (turn["status"], turn["answer"], turn["verdict"]) == ("done", "It is 4471.\n\nFrom `a.txt`.", "passed")
+    assert "a.txt says: The code is 4471." in turn["evidence"]
     assert kinds(daemon, session) == (
         "turn_queued turn_started intent_chosen plan_made tool_started tool_finished "
-        "answer_drafted judged turn_ended".split()
+        "plan_made answer_drafted judged turn_ended".split()
     )
-    assert "The code is 4471." in model.prompts()[1]
+    assert "The code is 4471." in model.moves()[1]
     logged = json.loads((daemon.home / "planner_candidates.jsonl").read_text())
     assert set(logged) == {"index", "score", "tie_breaker", "rationale", "response"}
 
 
 def test_a_write_waits_for_approval_and_shows_its_diff(daemon, session, workspace):
     (workspace / "a.txt").write_text("one\n")
-    turn = daemon.say(session, planned(step("append_file", path="a.txt", text="two")))
+    turn = daemon.say(session, planned(step("append", path="a.txt", text="two")))
     assert turn["status"] == "waiting" and "+two" in turn["approval"]["preview"]
     assert turn["approval"] in daemon.get("/api/approvals")["approvals"]
     assert (workspace / "a.txt").read_text() == "one\n"
@@ -42,107 +45,50 @@ def test_a_write_waits_for_approval_and_shows_its_diff(daemon, session, workspac
 
 
 def test_a_denied_step_does_not_run(daemon, session, workspace):
-    turn = daemon.decide(daemon.say(session, planned(step("write_file", path="a.txt", text="x"))), "deny")
+    turn = daemon.decide(daemon.say(session, planned(step("write", path="a.txt", text="x"))), "deny")
     assert turn["status"] == "cancelled" and not list(workspace.iterdir())
 
 
 def test_feedback_on_a_denial_makes_a_new_plan(daemon, model, session, workspace):
-    model.plan(step("write_file", path="a.txt", text="x"))
-    model.plan(step("write_file", path="b.txt", text="x"))
+    model.plan(step("write", path="a.txt", text="x"))
+    model.plan(step("write", path="b.txt", text="x"))
     turn = daemon.decide(daemon.say(session, "save x"), "deny", feedback="call it b.txt")
-    assert "call it b.txt" in model.prompts()[-1]
+    assert "call it b.txt" in model.moves()[-1]
     assert daemon.decide(turn)["changed"] == ["b.txt"] and not (workspace / "a.txt").exists()
 
 
-def test_an_approval_is_asked_again_if_the_file_changed(daemon, session, workspace):
-    (workspace / "a.txt").write_text("old\n")
-    turn = daemon.say(session, planned(step("delete_files", files="a.txt")))
-    (workspace / "a.txt").write_text("precious\n")
-    again = daemon.decide(turn)
-    assert again["status"] == "waiting" and "changed" in again["approval"]["reason"]
-    assert (workspace / "a.txt").exists()
-
-
 def test_a_dry_run_stops_after_the_plan(daemon, session, workspace):
-    turn = daemon.say(session, planned(step("write_file", path="a.txt", text="x")), dry_run=True, approve_all=True)
-    assert 'write_file(path="a.txt"' in turn["answer"] and not list(workspace.iterdir())
-
-
-def test_the_executor_fills_an_argument_from_an_earlier_result(daemon, model, session, workspace):
-    model.plan(step("calculate", expression="6 * 7"), step("write_file", path="n.txt", text=None))
-    model.plan(step("write_file", path="n.txt", text="42"), end=None)
-    daemon.say(session, "save six sevens", approve_all=True)
-    assert "Result: 42" in model.prompts()[1] and (workspace / "n.txt").read_text() == "42\n"
-
-
-def test_a_rejected_attempt_is_rolled_back_before_the_next(daemon, model, session, workspace):
-    (workspace / "a.txt").write_text("one\n")
-    model.plan(step("shell", command="echo wrong >> a.txt; touch stray", network=False))
-    model.plan(step("append_file", path="a.txt", text="right"))
-    model.rulings.append(REPLAN)
-    turn = daemon.say(session, "add to a.txt", approve_all=True)
-    assert "+wrong" in model.prompts()[2], "the judge sees what the command did on disk"
-    assert turn["changed"] == ["a.txt"] and "rolled_back" in kinds(daemon, session)
-    assert (workspace / "a.txt").read_text() == "one\nright\n" and not (workspace / "stray").exists()
-
-
-def test_a_redirect_that_empties_its_input_is_undone_and_admitted(daemon, session, workspace):
-    (workspace / "a.txt").write_text("b\na\n")
-    daemon_plan = planned(step("shell", command="sort a.txt > a.txt", network=False))
-    turn = daemon.say(session, daemon_plan, approve_all=True)
-    assert (workspace / "a.txt").read_text() == "b\na\n" and turn["changed"] == []
-    assert "It left a.txt empty." in json.dumps(daemon.events(session))
+    turn = daemon.say(session, planned(step("write", path="a.txt", text="x")), dry_run=True, approve_all=True)
+    assert 'write(path="a.txt"' in turn["answer"] and not list(workspace.iterdir())
 
 
 def test_a_command_that_keeps_failing_is_reported_and_not_run_again(daemon, model, session):
-    for _ in range(4):
-        model.plan(step("shell", command="echo broken; exit 3", network=False))
+    for _ in range(9):
+        model.plan(step("shell", command="echo broken; exit 3"), goes_on=True)
     turn = daemon.say(session, "try it", approve_all=True)
     assert (turn["status"], turn["verdict"]) == ("failed", "failed")
-    assert "exit code was 3" in turn["answer"] and "broken" in turn["answer"]
+    assert "exit code 3" in turn["answer"] and "broken" in turn["answer"]
     assert kinds(daemon, session).count("tool_started") == 1
-
-
-def test_a_strong_model_keeps_planning_through_a_long_job(daemon, model, session, workspace):
-    (workspace / "t.py").write_text("assert 1 == 2\n")
-    model.plan(step("run_script", path="t.py", arguments=""), end=MORE)
-    model.plan(step("replace_text", path="t.py", old="2", new="1"), end=MORE)
-    model.plan(step("run_script", path="t.py", arguments=""))
-    turn = daemon.say(session, "fix the test", approve_all=True)
-    assert "AssertionError" in model.prompts()[1]
-    assert turn["verdict"] == "passed" and (workspace / "t.py").read_text() == "assert 1 == 1\n"
 
 
 def test_a_repeated_call_with_the_same_result_leads_to_another_plan(daemon, model, session):
     for _ in range(2):
-        model.plan(step("list_files", files="."), end=MORE)
+        model.plan(step("read", path="."), goes_on=True)
     assert daemon.say(session, "look around")["status"] == "done"
-    assert "same results" in model.prompts()[2]
-
-
-def test_repeating_an_effect_asks_even_under_approve_all(daemon, model, session, workspace):
-    model.plan(step("append_file", path="a.txt", text="x"), end=MORE)
-    model.plan(step("append_file", path="a.txt", text="x"))
-    turn = daemon.say(session, "add x", approve_all=True)
-    assert "already ran" in turn["approval"]["reason"] and (workspace / "a.txt").read_text() == "x\n"
+    assert kinds(daemon, session).count("tool_started") == 1
+    assert "-60" in json.dumps(daemon.events(session))
 
 
 def test_an_answer_that_quotes_a_tool_call_runs_nothing(daemon, model, session, workspace):
-    model.answers.append(json.dumps({"steps": [step("write_file", path="a.txt", text="x")]}))
+    model.answers.append(json.dumps({"steps": [step("write", path="a.txt", text="x")]}))
     assert daemon.say(session, "show an example", approve_all=True)["verdict"] == "unchecked"
     assert "tool_started" not in kinds(daemon, session)
 
 
 def test_long_tool_output_is_cut_and_says_so(daemon, session):
-    daemon.say(session, planned(step("shell", command="seq 200000", network=False)), approve_all=True)
+    daemon.say(session, planned(step("shell", command="seq 200000")), approve_all=True)
     output = next(event for event in daemon.events(session) if event["type"] == "tool_finished")["output"]
     assert "[Cut:" in output and len(output) < 6200 and output.endswith("200000")
-
-
-def test_a_read_only_command_needs_no_approval_and_cannot_write(daemon, session, workspace):
-    (workspace / "a.txt").write_text("b\nb\n")
-    daemon.say(session, planned(step("shell", command="uniq a.txt out.txt", network=False)))
-    assert "approval_requested" not in kinds(daemon, session) and not (workspace / "out.txt").exists()
 
 
 def test_an_approval_shows_that_a_command_wants_the_network(daemon, session):
@@ -155,9 +101,9 @@ def test_a_command_cannot_plant_a_skill_or_hook_but_can_start_a_repository(daemo
         "mkdir -p .agents/skills/x; touch .agents/skills/x/SKILL.md",
         "git init -q; git config core.fsmonitor x",
     ):
-        daemon.say(session, planned(step("shell", command=command, network=False)), approve_all=True)
+        daemon.say(session, planned(step("shell", command=command)), approve_all=True)
         assert not list(workspace.iterdir())
-    daemon.say(session, planned(step("shell", command="git init -q", network=False)), approve_all=True)
+    daemon.say(session, planned(step("shell", command="git init -q")), approve_all=True)
     assert (workspace / ".git" / "config").exists()
 
 
@@ -167,7 +113,7 @@ def test_undo_restores_shell_changes_and_keeps_a_file_edited_since(daemon, sessi
     (workspace / "a").chmod(0o750)
     turn = daemon.say(
         session,
-        planned(step("shell", command="rm a; echo x >> b; echo x >> c; mkdir d; touch d/e", network=False)),
+        planned(step("shell", command="rm a; echo x >> b; echo x >> c; mkdir d; touch d/e")),
         approve_all=True,
     )
     (workspace / "c").write_text("mine")
@@ -180,7 +126,7 @@ def test_undo_restores_shell_changes_and_keeps_a_file_edited_since(daemon, sessi
 
 def test_cancel_stops_a_running_command_and_the_next_turn_runs(daemon, session, workspace):
     first = daemon.say(
-        session, planned(step("shell", command="touch began; sleep 600", network=False)), approve_all=True, wait=False
+        session, planned(step("shell", command="touch began; sleep 600", network=True)), approve_all=True, wait=False
     )
     second, third = (daemon.say(session, text, wait=False) for text in ("two", "three"))
     until((workspace / "began").exists)
@@ -193,15 +139,15 @@ def test_cancel_stops_a_running_command_and_the_next_turn_runs(daemon, session, 
 def test_one_turn_at_a_time_writes_to_nested_workspaces_while_reads_go_on(daemon, session, workspace):
     (workspace / "inner").mkdir()
     holding = "touch began; until test -e release; do sleep 0.02; done"
-    first = daemon.say(session, planned(step("shell", command=holding, network=False)), approve_all=True, wait=False)
+    first = daemon.say(session, planned(step("shell", command=holding, network=True)), approve_all=True, wait=False)
     until((workspace / "began").exists)
     second = daemon.say(
         daemon.session(workspace / "inner"),
-        planned(step("write_file", path="x", text="x")),
+        planned(step("write", path="x", text="x")),
         approve_all=True,
         wait=False,
     )
-    assert daemon.say(daemon.session(workspace), planned(step("list_files", files=".")))["status"] == "done"
+    assert daemon.say(daemon.session(workspace), planned(step("read", path=".")))["status"] == "done"
     assert not (workspace / "inner" / "x").exists()
     (workspace / "release").touch()
     assert daemon.settled(second)["changed"] == ["x"] and "inner/x" not in daemon.settled(first)["changed"]
@@ -220,7 +166,7 @@ def test_persona_and_history_reach_the_model(daemon, model, session):
     daemon.say(session, "My boat is the Petrel.")
     daemon.say(session, "And?")
     daemon.http.put("/api/persona", json={"text": ""})
-    assert all("sailor" in prompt and "Petrel" in prompt for prompt in model.prompts()[-2:])
+    assert all("sailor" in prompt and "Petrel" in prompt for prompt in model.moves()[-1:])
 
 
 def test_an_overflow_compacts_and_retries(daemon, model, session):
@@ -262,19 +208,19 @@ def test_a_failed_turn_passes_to_the_escalation_model(own_daemon, model):
     config = model.config() | {"escalation_model": "big", "planner": {"max_attempts": 1}}
     config["models"]["big"] = {"provider": "mock", "model_id": "big"}
     daemon = own_daemon(config)
-    model.plan(step("calculate", expression="1 + 1"))
-    model.plan(step("calculate", expression="2 + 2"))
+    model.plan(step("python", code="1 + 1"))
+    model.plan(step("python", code="2 + 2"))
     model.rulings.append(REPLAN)
     session = daemon.session()
     assert daemon.say(session, "sum")["verdict"] == "passed"
-    assert [request.body["model"] for request in model.received] == ["scripted"] * 3 + ["big"] * 3
+    assert [request.body["model"] for request in model.received] == ["scripted"] * 4 + ["big"] * 3
     assert "passed to big" in daemon.http.get(f"/c/{session}").text
 
 
 def test_a_step_with_no_checkpoint_asks_even_under_approve_all(own_daemon):
     daemon = own_daemon({"checkpoints": {"max_mb": 0}})
     (daemon.workspace / "a.txt").write_text("x")
-    turn = daemon.say(daemon.session(), planned(step("delete_files", files="a.txt")), approve_all=True)
+    turn = daemon.say(daemon.session(), planned(step("delete", path="a.txt")), approve_all=True)
     assert "cannot be undone" in turn["approval"]["reason"]
     assert daemon.decide(turn)["status"] == "done" and not (daemon.workspace / "a.txt").exists()
 
@@ -291,7 +237,7 @@ def test_a_full_queue_is_refused(daemon, model, session):
 def test_a_long_job_stops_at_its_budget_of_plans(own_daemon, model):
     daemon = own_daemon({"planner": {"max_plans": 2}})
     for number in range(3):
-        model.plan(step("calculate", expression=f"{number} + 1"), end=MORE)
+        model.plan(step("python", code=f"{number} + 1"), goes_on=True)
     turn = daemon.say(daemon.session(), "Keep going")
     assert turn["status"] == "failed" and "planner.max_plans" in turn["answer"] and len(model.plans) == 1
 
@@ -299,7 +245,7 @@ def test_a_long_job_stops_at_its_budget_of_plans(own_daemon, model):
 def test_a_checkpoint_expires(own_daemon):
     daemon = own_daemon({"checkpoints": {"keep_days": 1e-9}})
     (daemon.workspace / "a.txt").write_text("old")
-    daemon.say(daemon.session(), planned(step("delete_files", files="a.txt")), approve_all=True)
+    daemon.say(daemon.session(), planned(step("delete", path="a.txt")), approve_all=True)
 
     def copies():
         return [path for path in (daemon.home / "checkpoints").rglob("*") if path.is_file()]
@@ -310,20 +256,72 @@ def test_a_checkpoint_expires(own_daemon):
     until(lambda: not copies())
 
 
-def test_a_folder_is_sorted_by_type_and_that_is_undone(daemon, session, workspace):
-    names = {"a.JPG", "b [1].jpg", "cv.pdf", "Makefile", ".hidden.txt"}
-    for name in names:
-        (workspace / name).write_text(name)
-    daemon.say(session, planned(step("sort_into_folders", folder=".", by="type")), approve_all=True)
-    found = {str(path.relative_to(workspace)) for path in workspace.rglob("*") if path.is_file()}
-    assert found == {"jpg/a.JPG", "jpg/b [1].jpg", "pdf/cv.pdf", "Makefile", ".hidden.txt"}
-    daemon.post("/api/commands", text="/undo", session=session)
-    assert {path.name for path in workspace.iterdir()} == names
+def test_tests_that_fail_and_then_pass_are_evidence(daemon, model, session, workspace):
+    (workspace / "t.py").write_text("assert 1 == 2\n")
+    model.plan(step("shell", command="python t.py"), goes_on=True)
+    model.plan(step("edit", path="t.py", old="2", new="1"), goes_on=True)
+    model.plan(step("shell", command="python t.py"))
+    turn = daemon.say(session, "fix the test", approve_all=True)
+    assert "AssertionError" in model.moves()[1] and "succeeds after it" in turn["evidence"][0]
+    assert turn["verdict"] == "passed" and (workspace / "t.py").read_text() == "assert 1 == 1\n"
 
 
-def test_a_failing_test_is_reported(daemon, session, workspace):
-    case = "import unittest\nclass Sums(unittest.TestCase):\n    def test_two(self):\n        assert 1 + 1 == 3\n"
-    (workspace / "test_sums.py").write_text(case)
-    turn = daemon.say(session, planned(step("run_tests")), approve_all=True)
-    output = next(event["output"] for event in daemon.events(session) if event["type"] == "tool_finished")
-    assert "failed" in output and "test_two" in output and turn["status"] == "done"
+def test_repeating_a_lasting_effect_asks_even_under_approve_all(daemon, model, session, workspace):
+    for _ in range(2):
+        model.plan(step("shell", command="echo x >> a.txt", network=True), goes_on=True)
+    turn = daemon.say(session, "add x", approve_all=True)
+    assert "already ran" in turn["approval"]["reason"] and (workspace / "a.txt").read_text() == "x\n"
+
+
+def test_no_step_runs_after_one_that_failed(daemon, model, session, workspace):
+    (workspace / "a.txt").write_text("only copy")
+    steps = step("copy", path="b.txt", to="safe/"), step("delete", path="a.txt")
+    daemon.say(session, planned(*steps), approve_all=True)
+    assert kinds(daemon, session).count("tool_started") == 1 and "Not run" in model.moves()[1]
+    assert (workspace / "a.txt").exists()
+
+
+def test_a_question_is_a_reply_and_its_answer_continues_the_job(daemon, model, session, workspace):
+    model.plan(step("ask", text="Which name?"), goes_on=True)
+    assert daemon.say(session, "save my pin")["answer"] == "Which name?"
+    model.plan(step("write", path="pin.txt", text="x"))
+    assert daemon.say(session, "pin.txt", approve_all=True)["changed"] == ["pin.txt"]
+    assert all(text in model.moves()[-1] for text in ("save my pin", "Which name?"))
+
+
+def test_a_claim_that_the_log_does_not_show_is_never_sent_or_streamed(daemon, model, session):
+    model.choices += ["act_in_the_world", "yes", "yes"]
+    model.answers += ["I have sent the money."] * 2
+    with connect(f"ws{daemon.url[4:]}/api/sessions/{session}/stream", additional_headers=daemon.headers) as socket:
+        turn = daemon.say(session, "pay Ann")
+        seen = list(takewhile(lambda event: event["type"] != "turn_ended", map(json.loads, socket)))
+    assert turn["answer"].startswith("I have not done that") and turn["verdict"] == "unchecked"
+    assert "text_delta" not in {event["type"] for event in seen}
+
+
+def test_a_figure_that_nothing_shows_is_sent_back_and_never_passed(daemon, model, session, workspace):
+    (workspace / "rent.txt").write_text("Rent is 940.\n")
+    model.choices.append("look_in_my_files")
+    model.answers += ["It is 950."] * 2
+    turn = daemon.say(session, "what is the rent?")
+    assert "shows 950" in model.moves()[1] and turn["verdict"] == "unchecked"
+
+
+def test_a_job_of_forty_steps_fits_a_window_of_8192_tokens(own_daemon, model):
+    daemon = own_daemon(model.config(context_window_tokens=8192))
+    for number in range(40):
+        (daemon.workspace / f"{number}.txt").write_text(f"page{number} " * 400)
+        model.plan(step("read", path=f"{number}.txt"), goes_on=True)
+    assert daemon.say(daemon.session(), "Go through them")["status"] == "done"
+    assert max(len(json.dumps(each.body["messages"])) for each in model.received) < 8192 * 3.5
+    assert "page39 page39" in model.moves()[40] and "page3 page3 " * 20 not in model.moves()[40]
+
+
+def test_reads_of_one_move_run_side_by_side(own_daemon, model):
+    both = threading.Barrier(2)
+    site = Service(lambda _: html("Here", f"Arrived as number {both.wait(20)} of the two that were expected."))
+    daemon = own_daemon({"web": {"allowed_hosts": ["127.0.0.1"]}})
+    model.plan(*(step("web_fetch", url=f"{site.url}/{name}") for name in "ab"))
+    daemon.say(daemon.session(), f"Compare {site.url}/a and {site.url}/b")
+    site.close()
+    assert model.moves()[1].count("Arrived as") == 2

@@ -9,7 +9,7 @@ from daat_locus.config.settings import SearchSettings, WebSettings
 from daat_locus.core.errors import Forbidden, Invalid, TooLarge, Unavailable
 from daat_locus.web.fetching import fetch, is_allowed
 from daat_locus.web.searching import Hit, search
-from tests.outside import MORE, Reply, Service, Site, planned, step
+from tests.outside import Reply, Service, Site, planned, step
 from tests.process import free_port
 
 BY_NAME = WebSettings(allowed_hosts=["localhost"], max_page_mb=1, timeout_secs=2)
@@ -76,7 +76,7 @@ def test_offline_the_reply_says_that_the_search_failed(own_daemon, model):
 
 def test_only_known_addresses_are_fetched_unasked_or_cited(own_daemon, model, site):
     daemon = own_daemon(site.config())
-    model.plan(step("web_search", query="last ferry"), end=MORE)
+    model.plan(step("web_search", query="last ferry"), goes_on=True)
     model.plan(step("web_fetch", url=f"{site.url}/ferry"))
     model.answers.append("At 21:35, says [the port](https://port.example/a) and https://made.example/up.")
     session = daemon.session()

@@ -2,23 +2,28 @@
 
 from dataclasses import replace
 
-from daat_locus.agent import answer
+from daat_locus.agent import context
 from daat_locus.agent.conversation import Conversation
+from daat_locus.agent.notation import OPENINGS
 from daat_locus.agent.prompting import render
 from daat_locus.core.errors import Problem
 from daat_locus.core.events import Compacted
 from daat_locus.core.model import Message, Model, Request, complete
-from daat_locus.core.words import clip
+from daat_locus.core.text import clip
 
-MESSAGE_OVERHEAD = 6
-REPLY_ROOM = 400
+REPLY_ROOM = 600
 SUMMARY_TOKENS = 200
 KEPT_TURNS = 2
 
 
 def _size(model: Model, conversation: Conversation) -> int:
-    prompt = answer.messages(conversation, model.profile.small)
-    return sum(model.count_tokens(message.content) + MESSAGE_OVERHEAD for message in prompt)
+    return context.size(model, _as_talk(model, conversation))
+
+
+def _as_talk(model: Model, conversation: Conversation) -> list[Message]:
+    """The prompt as it is before the last turn's work, which has every earlier turn."""
+    bare = replace(conversation.turn, intents=[], attempts=[])
+    return context.messages(model, replace(conversation, turns=[*conversation.turns[:-1], bare]))
 
 
 def is_due(model: Model, conversation: Conversation) -> bool:
@@ -33,22 +38,23 @@ async def compact(model: Model, conversation: Conversation, keep: int = KEPT_TUR
     while (
         keep
         and _size(model, replace(conversation, turns=conversation.turns[-keep - 1 :]))
-        > model.profile.compact_at_tokens // 3
+        - context.size(model, context.prefix(model, conversation, "chat"))
+        > model.profile.compact_at_tokens // 5
     ):
         keep -= 1
     first_kept = conversation.turns[-keep - 1]
     # Asking at the end of the prompt that is already cached costs far less than reading the turns again.
     older = replace(conversation, turns=conversation.turns[: len(conversation.turns) - keep])
-    prompt = [*answer.messages(older, model.profile.small)[:-1], Message("user", render("summarise"))]
+    prompt = [*_as_talk(model, older)[:-1], Message("user", render("summarise"))]
     limit = SUMMARY_TOKENS if model.profile.small else model.profile.context_tokens // 20
     request = Request(
-        prompt, max_tokens=limit, may_think=False, stop_loops=True, background=True, owner=conversation.id
+        prompt, max_tokens=limit, may_think=False, stop_loops=True, undated=True, background=True, owner=conversation.id
     )
     try:
         summary, _ = await complete(model, request)
     except Problem:
         return Compacted(summary=conversation.summary, keep_from=first_kept.queued.seq, trimmed=True)
-    return Compacted(summary=summary.strip(), keep_from=first_kept.queued.seq)
+    return Compacted(summary=summary.strip().removeprefix(OPENINGS["answer"]).strip(), keep_from=first_kept.queued.seq)
 
 
 async def title(model: Model, session: str, text: str) -> str:

@@ -1,13 +1,10 @@
 """What the agent knows when it works on a turn."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
+from daat_locus.core.tool import Tool
 from daat_locus.core.turn import Turn
-
-# Choosing and planning need only recent turns, and on a CPU every token in a prompt slows each later one.
-# The window moves in strides, so that the prompt only grows between them.
-RECENT = 2
-STRIDE = 8
 
 
 @dataclass(frozen=True)
@@ -18,12 +15,19 @@ class Conversation:
     summary: str
     turns: list[Turn]
     """Those since the last compaction. The last is the one in progress."""
+    tools: Mapping[str, Tool]
     shared: bool = False
 
     @property
     def turn(self) -> Turn:
         return self.turns[-1]
 
-    def with_previous(self, recent_only: bool) -> list[tuple[Turn | None, Turn]]:
-        start = max(len(self.turns) - 1 - RECENT, 0) // STRIDE * STRIDE if recent_only else 0
-        return list(zip([None, *self.turns], self.turns, strict=False))[start:]
+    @property
+    def own_tools(self) -> list[Tool]:
+        return [tool for tool in self.tools.values() if tool.group != "mcp"]
+
+    @property
+    def offered_tools(self) -> list[Tool]:
+        """All of our own, and the MCP tools that match this request or the one before."""
+        matched = {name for turn in self.turns[-2:] for chosen in turn.intents for name in chosen.survey.tools}
+        return [tool for tool in self.tools.values() if tool.group != "mcp" or tool.name in matched]

@@ -1,118 +1,188 @@
-"""How a plan is written for a model, and read back.
+"""How a model's move is written, constrained and read back.
 
-A local model writes one call a line under a grammar, which takes half the tokens of JSON. A remote one writes
-JSON under a schema. Both come from the same offers.
+A local model writes calls or a code block under a grammar, which takes half the tokens of JSON. A remote one uses
+its native tool calls.
 """
 
 import json
 import re
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any
 
-from daat_locus.agent.offers import Offer
-from daat_locus.core.model import Model, Request, Schema, object_schema
+from daat_locus.core.events import Ending
+from daat_locus.core.model import Finished, Function, FunctionCall, Message, Model, Request, Schema, object_schema
 from daat_locus.core.plan import Step
-from daat_locus.core.tool import READ_ONLY, Effect
+from daat_locus.core.tool import Tool
 
-LATER = "..."
-TERMINALS = {
-    "string": r'/"([^"\\\x00-\x1f]|\\["\\nt])*"/',
-    "integer": "/-?(0|[1-9][0-9]{0,11})/",
-    "boolean": '("true" | "false")',
+DONE = "Done."
+OPENINGS: dict[Ending, str] = {"answer": "Answer:", "ask": "Ask:", "decline": "Decline:"}
+MOST_CALLS = 8
+LONG_TEXT = r'"""([^"]|"[^"]|""[^"])*"{3,5}'
+TERMINALS = {"string": "STRING", "integer": "INTEGER", "boolean": '("true" | "false")'}
+LEXEMES = rf"""
+STRING: /"([^"\\\x00-\x1f]|\\["\\nt])*"/ | /{LONG_TEXT}/
+INTEGER: /-?(0|[1-9][0-9]{{0,11}})/
+TEXT: / (.|\n)+/
+code[lazy]: /(.|\n)+\n```/
+"""
+WAYS_OUT = {
+    "ask": "End your turn with a question, when the request could mean different things or lacks something you need.",
+    "decline": "End your turn by saying that you cannot do this, and why.",
 }
+
+
+@dataclass(frozen=True)
+class Move:
+    """Some calls, or else an ending."""
+
+    steps: list[Step] = field(default_factory=list)
+    ending: Ending | None = None
+    text: str = ""
 
 
 def _json(value: Any) -> str:
     return json.dumps(value, ensure_ascii=False)
 
 
-def gathers(offer: Offer) -> bool:
-    return READ_ONLY.issuperset(offer.tool.effects) or Effect.RUNS_CODE in offer.tool.effects
+def signature(tool: Tool) -> str:
+    if tool.fence and len(tool.parameters) == 1:
+        return f"```{tool.fence} block"
+    names = (
+        name if name in tool.required else f"{name}={_json(each['default'])}" for name, each in tool.parameters.items()
+    )
+    return f"```{tool.fence} block, or " * bool(tool.fence) + f"{tool.name}({', '.join(names)})"
 
 
-class Calls:
-    def write(self, steps: Sequence[Step]) -> str:
-        return "\n".join(
-            f"{step.tool}({', '.join(f'{name}={LATER if v is None else _json(v)}' for name, v in step.args.items())})"
-            for step in steps
-        )
+class Written:
+    def __init__(self, tools: Mapping[str, Tool]) -> None:
+        self._tools = tools
 
-    def read(self, text: str) -> list[Step]:
-        return [self._read_call(line) for line in text.split("\n")]
+    def exchange(self, move: Move, results: Sequence[str], number: int) -> list[Message]:
+        said = Message("assistant", self.write(move))
+        return [said, Message("user", "Result:\n" + "\n\n".join(results))] if move.steps else [said]
 
-    def constrain(self, request: Request, offers: Sequence[Offer], endings: Sequence[str], longest: int) -> Request:
-        """With no endings, ask for one call alone."""
+    def write(self, move: Move) -> str:
+        if move.ending:
+            return f"{OPENINGS[move.ending]} {move.text}" if move.text else DONE
+        return "\n".join(self._write_call(step, len(move.steps) == 1) for step in move.steps)
 
-        def any_of(group: Sequence[Offer], defer: bool) -> str:
-            return "(" + " | ".join(self._call_rule(offer, defer) for offer in group) + ")"
+    def read(self, text: str, finished: Finished | None = None) -> Move:
+        for ending, opening in OPENINGS.items():
+            if text.startswith(opening) or text == DONE:
+                return Move(ending=ending, text=text[len(opening) :].strip())
+        if finished and finished.reason != "stop":
+            return Move()
+        if block := re.fullmatch(r"```(\w+)\n(.*)\n```", text, re.DOTALL):
+            tool = next(tool for tool in self._tools.values() if tool.fence == block[1])
+            return Move([Step(tool=tool.name, args={tool.required[0]: block[2]})])
+        steps, position = [], 0
+        while position < len(text):
+            step, position = self._read_call(text, position)
+            steps.append(step)
+        return Move(steps)
 
-        if not endings:
-            return replace(request, grammar=f"start: {any_of(offers, False)}")
-        # Once a step has gathered something, free text waits for it. A small model would make it up.
-        acting, gathering = [o for o in offers if not gathers(o)], [o for o in offers if gathers(o)]
-        more = f"{{0,{longest - 1}}}"
-        starts = [f'(act "\\n") (act "\\n"){more}'] if acting else []
-        rules = [f"act: {any_of(acting, False)}"] if acting else []
-        if gathering:
-            starts.append(('(act "\\n")' + more if acting else "") + f' gather "\\n" (later "\\n"){more}')
-            rules += [f"gather: {any_of(gathering, False)}", f"later: {any_of(offers, True)}"]
-        ending = " | ".join(_json(f"{name}()") for name in endings)
-        # Only a model that may plan more may also plan nothing: a small one would skip easy work.
-        body = f"({' | '.join(starts)}){'?' if len(endings) > 1 else ''}"
-        return replace(request, grammar="\n".join([f"start: {body} ({ending})", *rules]))
+    def spoken(self, text: str) -> str:
+        """The part of an unfinished move that is an answer."""
+        return text.removeprefix(OPENINGS["answer"]).lstrip() if text.startswith(OPENINGS["answer"]) else ""
 
-    def _call_rule(self, offer: Offer, defer: bool) -> str:
-        parts = [_json(f"{offer.tool.name}(")]
-        for position, (name, schema) in enumerate(offer.arguments.items()):
-            value = _json(LATER) if defer and offer.may_defer(name) else self._value_rule(schema)
-            argument = f"{_json((', ' if position else '') + name + '=')} {value}"
-            parts.append(f"({argument})?" if offer.is_optional(name) else argument)
-        return " ".join([*parts, '")"'])
+    def constrain(self, request: Request, tools: Sequence[Tool], may_end: bool, has_acted: bool) -> Request:
+        """With `may_end` false, it must call a tool."""
+        calls = [self._call_rule(tool) for tool in tools if not tool.fence or len(tool.parameters) > 1]
+        moves = [f'call ("\\n" call){{0,{MOST_CALLS - 1}}}'] * bool(calls)
+        moves += [f"{_json(f'```{tool.fence}' + chr(10))} code" for tool in tools if tool.fence]
+        if may_end:
+            moves += [f"{_json(opening)} TEXT" for opening in OPENINGS.values()] + [_json(DONE)] * has_acted
+        rules = [f"start: {' | '.join(moves)}", *[f"call: {' | '.join(calls)}"] * bool(calls), LEXEMES]
+        return replace(request, grammar="\n".join(rules))
 
-    def _value_rule(self, schema: Schema) -> str:
-        if "enum" in schema:
-            return "(" + " | ".join(_json(_json(value)) for value in schema["enum"]) + ")"
-        if "pattern" in schema:
-            # The model writes the value as a JSON string, where a line break is two characters.
-            return '/"' + str(schema["pattern"])[1:-1].replace("/", r"\/").replace(r"\n", r"\\n") + '"/'
-        if schema.get("minLength"):
-            return TERMINALS["string"].replace(")*", ")+")
-        return TERMINALS.get(str(schema.get("type"))) or f"%json {_json(schema)}"
+    def _write_call(self, step: Step, is_alone: bool) -> str:
+        tool = self._tools.get(step.tool)
+        if tool is None or not set(tool.required) <= step.args.keys():
+            return str(step)
+        if tool.fence and is_alone and list(step.args) == tool.required[:1]:
+            return f"```{tool.fence}\n{step.args[tool.required[0]]}\n```"
+        values = [_value(step.args[name]) for name in tool.required]
+        values += [f"{name}={_value(value)}" for name, value in step.args.items() if name not in tool.required]
+        return f"{step.tool}({', '.join(values)})"
 
-    def _read_call(self, line: str) -> Step:
-        tool, _, rest = line.partition("(")
-        args: dict[str, Any] = {}
-        while match := re.match(r"(?:, )?([\w.$-]+)=", rest):
-            rest = rest[match.end() :]
-            args[match[1]], end = (None, len(LATER)) if rest.startswith(LATER) else json.JSONDecoder().raw_decode(rest)
-            rest = rest[end:]
-        if rest != ")":
-            raise ValueError(f"not a call: {line}")
-        return Step(tool=tool, args=args)
+    def _read_call(self, text: str, position: int) -> tuple[Step, int]:
+        opening = text.index("(", position)
+        tool, args, position = self._tools[text[position:opening]], dict[str, Any](), opening + 1
+        while text[position] != ")":
+            if named := re.compile(r"([\w.$-]+)=").match(text, position):
+                position = named.end()
+            name = named[1] if named else tool.required[len(args)]
+            if long := re.compile(LONG_TEXT).match(text, position):
+                args[name], position = long[0][3:-3], long.end()
+            else:
+                args[name], position = json.JSONDecoder().raw_decode(text, position)
+            position += 2 * text.startswith(", ", position)
+        return Step(tool=tool.name, args=args), position + 2
 
+    def _call_rule(self, tool: Tool) -> str:
+        def value(name: str) -> str:
+            schema = {key: each for key, each in tool.parameters[name].items() if key not in ("default", "holds")}
+            if "enum" in schema:
+                return "(" + " | ".join(_json(_json(each)) for each in schema["enum"]) + ")"
+            return TERMINALS.get(str(schema.get("type"))) or f"%json {_json(schema)}"
 
-class Json:
-    def write(self, steps: Sequence[Step]) -> str:
-        return _json({"steps": [step.model_dump() for step in steps]})
+        def optional(names: list[str]) -> str:
+            return " ".join(f'(", " {_json(f"{name}=")} {value(name)})?' for name in names)
 
-    def read(self, text: str) -> list[Step]:
-        return [Step(**step) for step in json.loads(text)["steps"]]
-
-    def constrain(self, request: Request, offers: Sequence[Offer], endings: Sequence[str], longest: int) -> Request:
-        def step(tool: str, arguments: dict[str, Schema]) -> Schema:
-            return object_schema({"tool": {"type": "string", "enum": [tool]}, "args": object_schema(arguments)})
-
-        def argument(offer: Offer, name: str) -> Schema:
-            schema = {key: value for key, value in offer.arguments[name].items() if key != "default"}
-            may_be_null = (endings and offer.may_defer(name)) or offer.arguments[name].get("default", "") is None
-            return {"anyOf": [schema, {"type": "null"}]} if may_be_null else schema
-
-        choices = [step(offer.tool.name, {name: argument(offer, name) for name in offer.arguments}) for offer in offers]
-        items = {"anyOf": choices + [step(name, {}) for name in endings]}
-        steps = {"type": "array", "items": items, "minItems": 1, "maxItems": longest + 1 if endings else 1}
-        return replace(request, schema=object_schema({"steps": steps}))
+        others = [name for name in tool.parameters if name not in tool.required]
+        inside = ' ", " '.join(f"{_json(f'{name}=')}? {value(name)}" for name in tool.required) + " " + optional(others)
+        if others and not tool.required:
+            firsts = (f"{_json(f'{name}=')} {value(name)} {optional(others[n + 1 :])}" for n, name in enumerate(others))
+            inside = f"({' | '.join(firsts)})?"
+        return f'{_json(f"{tool.name}(")} {inside} ")"'
 
 
-def notation_for(model: Model) -> Calls | Json:
-    return Calls() if model.profile.local else Json()
+def _value(value: Any) -> str:
+    is_long = isinstance(value, str) and "\n" in value and '"""' not in value
+    return f'"""{value}"""' if is_long else _json(value)
+
+
+class Native:
+    def exchange(self, move: Move, results: Sequence[str], number: int) -> list[Message]:
+        if not move.steps:
+            return [Message("assistant", move.text or DONE)]
+        calls = [FunctionCall(f"c{number:05}x{n:02}", step.tool, _json(step.args)) for n, step in enumerate(move.steps)]
+        results = [*results, *[""] * len(calls)]
+        answers = (Message("tool", result, call_id=call.id) for call, result in zip(calls, results, strict=False))
+        return [Message("assistant", "", calls), *answers]
+
+    def read(self, text: str, finished: Finished) -> Move:
+        if not finished.calls:
+            return Move(ending="answer", text=text.strip())
+        try:
+            steps = [Step(tool=call.name, args=json.loads(call.arguments or "{}")) for call in finished.calls]
+        except ValueError:
+            return Move()
+        if work := [step for step in steps if step.tool not in WAYS_OUT]:
+            return Move(work if finished.reason == "stop" else [])
+        return Move(ending="ask" if steps[0].tool == "ask" else "decline", text=str(steps[0].args.get("text", text)))
+
+    def spoken(self, text: str) -> str:
+        return text
+
+    def constrain(self, request: Request, tools: Sequence[Tool], may_end: bool, has_acted: bool) -> Request:
+        def plain(schema: Schema) -> Schema:
+            return {key: value for key, value in schema.items() if key != "holds" and value is not None}
+
+        functions = [
+            Function(
+                tool.name,
+                tool.description,
+                object_schema({name: plain(each) for name, each in tool.parameters.items()})
+                | {"required": tool.required},
+            )
+            for tool in tools
+        ]
+        text = object_schema({"text": {"type": "string"}})
+        functions += [Function(name, description, text) for name, description in WAYS_OUT.items() if may_end]
+        return replace(request, functions=functions)
+
+
+def notation_for(model: Model, tools: Mapping[str, Tool]) -> Written | Native:
+    return Written(tools) if model.profile.local else Native()

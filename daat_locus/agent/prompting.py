@@ -31,10 +31,14 @@ def exchange(question: str, reply: str) -> list[Message]:
 
 
 @functools.cache
-def examples(name: str) -> list[tuple[str, str]]:
-    """Worked examples, as pairs of what the model reads and what it should write."""
+def example_file(name: str) -> list[Any]:
     source = files("daat_locus.agent").joinpath("prompts", "examples", f"{name}.toml").read_text(encoding="utf-8")
-    return [(question, reply) for question, reply in tomllib.loads(source)["examples"]]
+    return list(tomllib.loads(source)["examples"])
+
+
+def example_pairs(name: str) -> list[tuple[str, str]]:
+    """Each is what the model reads, and what it should write."""
+    return [(question, reply) for question, reply in example_file(name)]
 
 
 def with_examples(system: str, pairs: Sequence[tuple[str, str]]) -> list[Message]:
@@ -43,7 +47,7 @@ def with_examples(system: str, pairs: Sequence[tuple[str, str]]) -> list[Message
 
 async def choose(model: Model, request: Request, options: Sequence[str]) -> dict[str, float]:
     """Each option's probability, read from one token where the model tells it. Options should begin differently."""
-    request = replace(request, temperature=0, may_think=False)
+    request = replace(request, temperature=0, may_think=False, undated=True)
     if model.profile.local:
         grammar = "start: " + " | ".join(map(json.dumps, options))
         text, finished = await complete(model, replace(request, grammar=grammar, max_tokens=1))

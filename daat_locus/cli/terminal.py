@@ -16,7 +16,7 @@ from websockets.exceptions import ConnectionClosed
 from daat_locus.cli.client import Client
 from daat_locus.config.home import Home
 from daat_locus.core.errors import Unavailable
-from daat_locus.core.words import COMMAND, clip
+from daat_locus.core.text import COMMAND, clip
 from daat_locus.core.zones import is_zone
 
 # Escape sequences in a file or a model's reply could rewrite what an approval shows.
@@ -127,15 +127,17 @@ class Terminal:
             case "progress" if sys.stderr.isatty() and not self._quiet:
                 amount = "{done}/{total} tokens".format(**event["data"]) if "done" in event["data"] else ""
                 print(f"\x1b[2K{printable(event['text'])} {amount}", end="\r", file=sys.stderr, flush=True)
-            case "plan_made":
-                self._note("plan: " + clip(", ".join(map(_call, event["steps"])) or "none", 400))
+            case "plan_made" if steps := [step for step in event["steps"] if step["tool"] != "final_answer"]:
+                self._note("plan: " + clip(", ".join(map(_call, steps)), 400))
+            case "judged":
+                self._note(f"check: {' '.join(event['evidence']) or 'nothing to check'}")
             case "tool_finished":
-                self._note(f"{event['outcome']}: {clip(' '.join(event['output'].split()), 200)}")
-            case "rolled_back":
-                self._note(f"rolled back: {', '.join(change['path'] for change in event['changes'])}")
+                drafted = ", ".join(change["path"] for change in event["rehearsed"])
+                said = f"{event['output']} {f'(rehearsed: {drafted})' * bool(drafted)}"
+                self._note(f"{event['outcome']}: {clip(' '.join(said.split()), 200)}")
             case "turn_ended":
                 shown, self._streamed = self._streamed.strip(), ""
-                # The judge may have replaced what was streamed.
+                # A remote model may talk before it calls a tool.
                 rest = (
                     event["answer"][len(shown) :]
                     if event["answer"].startswith(shown)

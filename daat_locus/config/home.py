@@ -32,6 +32,9 @@ class Home:
             folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         return self
 
+    def read_persona(self) -> str:
+        return self.persona.read_text("utf-8-sig", "replace").strip() if self.persona.exists() else ""
+
     def is_in_use(self) -> bool:
         """Whether a daemon holds this home. The kernel frees its lock however it dies."""
         if not self.lock.exists():

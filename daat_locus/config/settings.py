@@ -72,7 +72,7 @@ class ModelSettings(Table):
     max_completion_tokens: int = setting(4000, "The longest output of one call.", ge=1)
     tool_output_max_tokens: int = setting(2000, "Tool output is cut to this, or to a quarter of the window.", ge=16)
     rpm: int = setting(0, "Remote requests per minute; 0 is unlimited.", ge=0)
-    small: bool | None = setting(None, "Use the small-model aids. Unset: on if local and under 10B parameters.")
+    small: bool | None = setting(None, "Show examples and short results. Unset: on if local and under 10B parameters.")
 
 
 class RoleSettings(Table):
@@ -99,10 +99,12 @@ class PlannerSettings(RoleSettings):
     model_branch: str = setting("main", BRANCH, "PLANNER_MODEL_BRANCH")
     sample_count: int = setting(3, "Candidates, when the first looks doubtful.", "PLANNER_SAMPLE_COUNT", ge=1, le=64)
     temperature: float = setting(0.7, "For each candidate after the first.", "PLANNER_TEMPERATURE", ge=0, le=2)
-    max_output_tokens: int = setting(1024, "The longest plan.", "PLANNER_MAX_OUTPUT_TOKENS", ge=16)
-    max_plan_steps: int = setting(6, "Steps, with `final_answer`, before a penalty.", "PLANNER_MAX_PLAN_STEPS", ge=2)
-    max_attempts: int = setting(3, "Failed or rejected plans before a turn gives up.", ge=1)
-    max_plans: int = setting(20, "All plans of one turn, for a strong model on a long job.", ge=1)
+    max_output_tokens: int = setting(1024, "The planner's longest move.", "PLANNER_MAX_OUTPUT_TOKENS", ge=16)
+    max_plan_steps: int = setting(
+        6, "Calls in one move, with its ending, before a penalty.", "PLANNER_MAX_PLAN_STEPS", ge=2
+    )
+    max_attempts: int = setting(3, "Failed moves in a row, or rejections, before a turn gives up.", ge=1)
+    max_plans: int = setting(60, "All moves of one turn. A small model gets 12 at most.", ge=1)
     debug_log: Path | None = setting(None, "The candidate log. Unset: in the home folder.", "PLANNER_DEBUG_LOG")
 
 

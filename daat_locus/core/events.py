@@ -2,6 +2,7 @@
 
 import hashlib
 from datetime import UTC, datetime
+from enum import StrEnum
 from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, Field, TypeAdapter
@@ -13,7 +14,22 @@ from daat_locus.core.tool import Effect
 Status = Literal["queued", "running", "waiting", "done", "failed", "cancelled"]
 Verdict = Literal["passed", "failed", "unchecked"]
 Source = Literal["api", "telegram", "schedule"]
+Outcome = Literal["ok", "error", "failed", "not_found", "blocked", "unknown"]
+Ending = Literal["answer", "ask", "decline"]
+Ground = Literal["quotation", "agreement", "test", "judge"]
 OPEN_STATUSES: tuple[Status, ...] = ("queued", "running", "waiting")
+
+
+class Doubt(StrEnum):
+    FALSE_CLAIM = "false_claim"
+    NOTHING_DONE = "nothing_done"
+    NOT_TRIED = "not_tried"
+    NO_SOURCE = "no_source"
+    UNASKED_CHANGE = "unasked_change"
+    UNASKED_LOSS = "unasked_loss"
+    WRONG = "wrong"
+    ROUTES_DIFFER = "routes_differ"
+    TEST_FAILS = "test_fails"
 
 
 class FileState(BaseModel):
@@ -34,6 +50,10 @@ class Change(BaseModel):
     diff: str = ""
     lines_added: int = 0
     lines_removed: int = 0
+    share_lost: float = 0
+    """How much of the old text is not in the new. It is 1 where the two could not be compared."""
+    modified_ns: int = 0
+    """The time that a rehearsed file is to keep, as after a copy."""
 
 
 class BaseEvent(BaseModel):
@@ -73,6 +93,7 @@ class IntentChosen(BaseEvent):
     """The word that the model picked."""
     confidence: float = 1.0
     runner_up: str | None = None
+    odds: dict[str, float] = {}
     survey: Survey = Survey()
     skills: str = ""
     """The skills that this turn names or resembles, as the model reads them."""
@@ -84,9 +105,13 @@ class PlanMade(BaseEvent):
     steps: list[Step]
     candidates: list[Candidate] = []
     doubts: list[str] = []
+    fault: str = ""
+    """Why there are no steps, if there are none."""
 
 
 class StepFilled(BaseEvent):
+    """Only in conversations that were stored by release 0.1."""
+
     type: Literal["step_filled"] = "step_filled"
     index: int
     step: Step
@@ -115,23 +140,29 @@ class ToolStarted(BaseEvent):
     index: int
     step: Step
     effects: list[Effect]
+    rehearsed: bool = False
 
 
 class ToolFinished(BaseEvent):
     type: Literal["tool_finished"] = "tool_finished"
     index: int
-    outcome: Literal["ok", "error", "failed", "not_found", "blocked", "unknown"]
+    outcome: Outcome
     """An error is in the call itself. The next three are facts about the world: a program failed, a file is
     missing, or the call is not allowed. Unknown follows a crash."""
     output: str
     summary: str = ""
+    sources: list[str] = []
     changes: list[Change] = []
+    """What it changed in the real files."""
+    rehearsed: list[Change] = []
+    """What it changed in the turn's draft."""
 
 
 class AnswerDrafted(BaseEvent):
     type: Literal["answer_drafted"] = "answer_drafted"
     text: str
     by_model: bool = False
+    kind: Ending = "answer"
 
 
 class Judged(BaseEvent):
@@ -141,6 +172,9 @@ class Judged(BaseEvent):
     evidence: list[str]
     answer: str = ""
     """The new wording, when the action is to rephrase."""
+    grounds: list[Ground] = []
+    doubts: list[Doubt] = []
+    drops_draft: bool = False
 
 
 class RolledBack(BaseEvent):

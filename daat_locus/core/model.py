@@ -16,9 +16,27 @@ def object_schema(properties: dict[str, Schema]) -> Schema:
 
 
 @dataclass(frozen=True)
+class Function:
+    name: str
+    description: str
+    parameters: Schema
+
+
+@dataclass(frozen=True)
+class FunctionCall:
+    id: str
+    name: str
+    arguments: str
+    """JSON, as the model wrote it."""
+
+
+@dataclass(frozen=True)
 class Message:
-    role: Literal["system", "user", "assistant"]
+    role: Literal["system", "user", "assistant", "tool"]
     content: str
+    calls: Sequence[FunctionCall] = ()
+    call_id: str = ""
+    """The call that a tool's message answers."""
 
 
 @dataclass(frozen=True)
@@ -37,6 +55,8 @@ class Request:
     schema: Schema | None = None
     grammar: str | None = None
     """In Lark. Only for a local model."""
+    functions: Sequence[Function] = ()
+    """Native tools. Only for a remote model."""
     max_tokens: int | None = None
     """Zero reads the messages into the cache and generates nothing."""
     temperature: float | None = None
@@ -46,6 +66,8 @@ class Request:
     stop: Sequence[str] = ()
     may_think: bool = True
     stop_loops: bool = False
+    undated: bool = False
+    """Keeps a chat template from writing the date at the top, where each new day would spoil the cache."""
     background: bool = False
     owner: str = ""
     """The conversation whose deletion also deletes this prompt's cached state."""
@@ -87,6 +109,7 @@ class Finished:
     """The probability of the whole output under its schema; 1 where the provider does not tell."""
     odds: Mapping[str, float] = field(default_factory=dict)
     """Under a grammar, the likeliest texts of the first token that was a free choice."""
+    calls: Sequence[FunctionCall] = ()
 
 
 Chunk = Text | Reading | Finished
@@ -101,7 +124,7 @@ class Profile:
     tool_output_max_tokens: int
     compact_at_tokens: int
     small: bool
-    """A small model gets an intent step, worked examples and narrowed arguments."""
+    """A small model gets worked examples and smaller budgets."""
     local: bool
     """A local model takes a Lark grammar, and tells its confidence."""
 

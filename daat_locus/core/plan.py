@@ -1,26 +1,24 @@
-"""Plans, and the survey of a workspace that grounds them."""
+"""Steps, candidates for the next steps, and what was found out before the first."""
 
-from pathlib import PurePosixPath
+import json
 from typing import Any
 
 from pydantic import BaseModel
 
-from daat_locus.core.words import stems
-
 FINAL_ANSWER = "final_answer"
-PLAN_MORE = "plan_more"
-# Words for a place in a file, which say nothing of its text even where the file holds them too.
-PLACES = stems("line row first second third last final top bottom content text")
+APPLY = "apply_changes"
+"""The step that makes a turn's rehearsed changes real. Code takes it, never a model."""
+# Stored plans of format 1 may also end in plan_more.
+ENDINGS = (FINAL_ANSWER, "plan_more")
 
 
 class Step(BaseModel):
     tool: str
     args: dict[str, Any] = {}
-    """None stands for an argument that the executor fills from earlier results."""
 
-    @property
-    def is_complete(self) -> bool:
-        return None not in self.args.values()
+    def __str__(self) -> str:
+        given = (f"{name}={json.dumps(value, ensure_ascii=False)}" for name, value in self.args.items())
+        return f"{self.tool}({', '.join(given)})"
 
 
 class Candidate(BaseModel):
@@ -33,57 +31,20 @@ class Candidate(BaseModel):
     confidence: float = 1.0
 
 
-class Column(BaseModel):
-    name: str
-    numeric: bool
-    examples: list[str]
-    mentioned: bool = False
-    """The examples are values that the request mentions."""
-
-
-class FileView(BaseModel):
+class Preview(BaseModel):
     path: str
-    size: int
-    lines: list[str] = []
-    """The lines that best match the request, or else the first ones."""
-    matches: bool = False
-    columns: list[Column] = []
+    text: str
 
 
-class Survey(BaseModel):
-    """What code found out about the workspace for one request."""
+class Survey(BaseModel, extra="allow"):
+    """What code found for one request. These are hints, and rule no choice out. Format 1 had further fields."""
 
+    listing: list[str] = []
+    """File names, and "folder/ (N files)" where they are too many."""
     named: list[str] = []
-    """Existing files that the request names."""
-    missing: list[str] = []
-    """File names in the request that do not exist."""
-    folders: list[str] = []
-    patterns: list[str] = []
-    """Globs that the request's words suggest and that match something."""
-    kinds: list[str] = []
-    """Those of the patterns that stand for a file type, which the request surely means."""
-    focus: list[FileView] = []
-    """The files that the request is most likely about."""
-    resembles: bool = False
-    """The focus matches the request's words or follows from the last turn, and is no mere default."""
-    others: list[str] = []
-    file_count: int = 0
-    urls: list[str] = []
-    repeats: str = ""
-    """A repeating time that the request states."""
+    """The files whose whole name stands in the request."""
+    previews: list[Preview] = []
     notes: list[str] = []
     """The lines of the person's notes that match the request."""
     tools: list[str] = []
     """The MCP tools that match it."""
-
-    def spoken_text(self, view: FileView, request: str) -> set[str]:
-        """The request's words, file names aside, that stand in the file's text."""
-        for name in (*self.named, *self.missing):
-            request = request.replace(name, " ")
-        return stems(request) & stems(" ".join(view.lines)) - stems(view.path) - PLACES
-
-    def covers(self, path: str) -> bool:
-        """Whether the request speaks of this path."""
-        known = [*self.named, *self.missing, *self.folders, *(view.path for view in self.focus if self.resembles)]
-        is_known = any(f"/{path}/".endswith(f"/{name}/") or path.startswith(f"{name}/") for name in known)
-        return is_known or any(PurePosixPath(path.casefold()).match(glob.casefold()) for glob in self.patterns)

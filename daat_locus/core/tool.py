@@ -1,7 +1,7 @@
-"""What a tool is: a name, a description, an argument model, its effects and a function."""
+"""What a tool is: a name, a description, an argument model, its effects, its examples and a function."""
 
 import inspect
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 from functools import cached_property
@@ -26,52 +26,16 @@ class Effect(StrEnum):
     """Changes the notes or the schedules."""
 
 
-NOTHING_FOUND = "(nothing found)"
-"""How a tool's output begins when its search came up empty."""
 Group = Literal["", "notes", "schedules", "mcp"]
+Intent = Literal["chat", "calculate", "find", "edit", "organize", "delete", "run", "keep", "web", "outside"]
 READ_ONLY = frozenset({Effect.READS, Effect.RUNS_CODE, Effect.READS_WEB})
 LASTING = frozenset({Effect.OUTSIDE, Effect.KEEPS})
 
-
-def _holds(kind: str, **bounds: Any) -> Any:
-    """Say what an argument holds, so that a small model's grammar can offer only real values."""
-    return Field(json_schema_extra={"holds": kind}, **bounds)
-
-
-ExistingFile = Annotated[str, _holds("file", min_length=1)]
-TableFile = Annotated[str, _holds("table", min_length=1)]
-TargetFile = Annotated[str, _holds("target", min_length=1)]
-NewFile = Annotated[str, _holds("new", min_length=1)]
-Files = Annotated[str, _holds("files", min_length=1)]
-"""A file, a folder or a glob pattern."""
-UnwantedFiles = Annotated[str, _holds("unwanted", min_length=1)]
-"""As Files. A folder in the request can be no destination here, so it narrows the patterns."""
-Folder = Annotated[str, _holds("folder", min_length=1)]
-Scope = Annotated[str, _holds("scope", min_length=1)]
-"""As Files, or "." for the whole workspace."""
-SearchScope = Annotated[str, _holds("search_scope", min_length=1)]
-"""As Scope. A file type in the request may be the very word to search for, so it narrows nothing."""
-Destination = Annotated[str, _holds("destination", min_length=1)]
-Phrase = Annotated[str, _holds("phrase", min_length=1)]
-FileText = Annotated[str, _holds("file_text", min_length=1)]
-Key = Annotated[str, _holds("key", min_length=1)]
-Value = Annotated[str, _holds("value", min_length=1)]
-Day = Annotated[str, _holds("day")]
-Sql = Annotated[str, _holds("sql")]
-Expression = Annotated[str, _holds("expression")]
-Content = Annotated[str, _holds("content")]
-"""Free text, which the executor writes if it may depend on an earlier result."""
-Url = Annotated[str, _holds("url", min_length=1, max_length=4000)]
-When = Annotated[str, _holds("when")]
-Clause = Annotated[str, _holds("clause", min_length=1, max_length=2000)]
-"""A part of the request that can stand alone."""
-Errand = Annotated[str, _holds("errand", min_length=1, max_length=2000)]
-"""As Clause, with the request's time words left out."""
-NoteLine = Annotated[str, _holds("note_line", min_length=1)]
-TheConversation = Annotated[str, _holds("conversation")]
-TheRequest = Annotated[str, _holds("request")]
-"""Filled with the person's request by code, never by the model. So is TheConversation, with its id."""
-FILLED_BY_CODE = ("request", "conversation")
+Name = Annotated[str, Field(min_length=1, max_length=4000)]
+# What an argument holds decides whether the request is consent enough for the call.
+Url = Annotated[Name, Field(json_schema_extra={"holds": "url"})]
+WebQuery = Annotated[str, Field(min_length=1, max_length=200, json_schema_extra={"holds": "web_query"})]
+KeptText = Annotated[str, Field(min_length=1, json_schema_extra={"holds": "kept_text"})]
 
 
 class Arguments(BaseModel):
@@ -83,12 +47,37 @@ class Arguments(BaseModel):
 
 
 @dataclass(frozen=True)
+class Occasion:
+    """The turn that a call belongs to."""
+
+    conversation: str = ""
+    request: str = ""
+    timezone: str = "UTC"
+    room: int = 6000
+    """How many characters of output the model can take."""
+
+
+@dataclass(frozen=True)
 class ToolResult:
-    output: str
+    output: str = ""
     """What the model reads."""
     summary: str = ""
-    """A full answer for a person, where the result needs no wording."""
+    """What the reply tells the person of it."""
     ok: bool = True
+    sources: Sequence[str] = ()
+    """The files or pages that the output came from."""
+
+
+@dataclass(frozen=True)
+class Example:
+    """A worked job for a small model, shown for one intent, or for every one if that is None."""
+
+    intent: Intent | None
+    files: str
+    request: str
+    exchanges: Sequence[str]
+    """What the model writes, then what it reads, by turns."""
+    shown: str = ""
 
 
 @dataclass(frozen=True)
@@ -97,25 +86,43 @@ class Tool:
     description: str
     arguments: type[Arguments]
     effects: frozenset[Effect]
-    run: Callable[[Any, Any], Awaitable[ToolResult]]
+    function: Callable[..., Awaitable[ToolResult]]
     group: Group = ""
+    examples: Sequence[Example] = ()
+    fence: str = ""
+    """If set, a local model writes the first argument as a code block in this language."""
 
     @cached_property
     def parameters(self) -> dict[str, Schema]:
         properties: dict[str, Schema] = self.arguments.model_json_schema().get("properties", {})
         return {name: {k: v for k, v in schema.items() if k != "title"} for name, schema in properties.items()}
 
-    def parse(self, values: dict[str, Any]) -> Arguments:
+    @cached_property
+    def required(self) -> list[str]:
+        return [name for name, schema in self.parameters.items() if "default" not in schema]
+
+    def holding(self, kind: str) -> list[str]:
+        return [name for name, schema in self.parameters.items() if schema.get("holds") == kind]
+
+    def parse(self, values: Mapping[str, Any]) -> Arguments:
         try:
-            return self.arguments.model_validate(values)
+            return self.arguments.model_validate({name: value for name, value in values.items() if value is not None})
         except ValidationError as error:
             faults = "; ".join(f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}" for fault in error.errors())
             raise Invalid(f"{self.name} got bad arguments ({faults}).") from error
 
+    async def run(self, arguments: Arguments, provided: Sequence[object]) -> ToolResult:
+        """Each parameter of the function after `args` gets the provided object of its type."""
+        by_type = {type(thing): thing for thing in provided}
+        needs = get_type_hints(self.function).items()
+        return await self.function(arguments, **{name: by_type[kind] for name, kind in needs if kind in by_type})
 
-def tool(*effects: Effect, group: Group = "") -> Callable[[Callable[[Any, Any], Awaitable[ToolResult]]], Tool]:
-    def define(function: Callable[[Any, Any], Awaitable[ToolResult]]) -> Tool:
-        arguments = get_type_hints(function)["args"]
-        return Tool(function.__name__, inspect.getdoc(function) or "", arguments, frozenset(effects), function, group)
+
+def tool(
+    *effects: Effect, group: Group = "", examples: Sequence[Example] = (), fence: str = ""
+) -> Callable[[Callable[..., Awaitable[ToolResult]]], Tool]:
+    def define(function: Callable[..., Awaitable[ToolResult]]) -> Tool:
+        arguments, description = get_type_hints(function)["args"], " ".join((inspect.getdoc(function) or "").split())
+        return Tool(function.__name__, description, arguments, frozenset(effects), function, group, examples, fence)
 
     return define

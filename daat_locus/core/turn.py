@@ -6,9 +6,10 @@ from datetime import datetime
 from zoneinfo import ZoneInfo
 
 from daat_locus.core import events as e
+from daat_locus.core.changes import net_changes
 from daat_locus.core.model import Usage
-from daat_locus.core.plan import FINAL_ANSWER, PLAN_MORE, Step
-from daat_locus.core.tool import READ_ONLY, Effect
+from daat_locus.core.plan import APPLY, ENDINGS, Step
+from daat_locus.core.tool import LASTING, READ_ONLY, Effect
 
 
 @dataclass
@@ -21,53 +22,69 @@ class Call:
     finished: e.ToolFinished | None = None
 
     @property
-    def only_reads(self) -> bool:
-        return self.started is not None and READ_ONLY.issuperset(self.started.effects)
+    def can_run_again(self) -> bool:
+        return self.started is not None and (self.started.rehearsed or READ_ONLY.issuperset(self.started.effects))
+
+    @property
+    def is_lasting(self) -> bool:
+        return self.started is not None and not LASTING.isdisjoint(self.started.effects)
 
     @property
     def denied(self) -> bool:
         return self.decision is not None and self.decision.decision == "deny"
 
     @property
+    def succeeded(self) -> bool:
+        return self.finished is not None and self.finished.outcome == "ok"
+
+    @property
     def failed(self) -> bool:
         return self.finished is not None and self.finished.outcome not in ("ok", "unknown")
+
+    @property
+    def is_open(self) -> bool:
+        return not (self.denied or self.failed or self.succeeded)
 
 
 @dataclass
 class Attempt:
-    """One plan, and what came of it."""
+    """One move of the model, which is some calls or else a reply, and what came of it."""
 
     intent: e.IntentChosen
     plan: e.PlanMade
     calls: list[Call]
+    applying: Call | None = None
     changes: list[e.Change] = field(default_factory=list)
     answer: e.AnswerDrafted | None = None
     judged: e.Judged | None = None
     rolled_back: e.RolledBack | None = None
-    repeats: bool = False
-    """It made the same calls as the attempt before, with the same results."""
 
     @property
-    def plans_more(self) -> bool:
-        return bool(self.plan.steps) and self.plan.steps[-1].tool == PLAN_MORE
+    def all_calls(self) -> list[Call]:
+        return [*self.calls, *filter(None, [self.applying])]
 
     @property
     def results(self) -> list[tuple[Step, e.ToolFinished]]:
         return [(call.step, call.finished) for call in self.calls if call.finished]
 
     @property
+    def refusal(self) -> e.ApprovalDecided | None:
+        return next((call.decision for call in self.all_calls if call.denied), None)
+
+    @property
+    def is_rejected(self) -> bool:
+        return self.judged is not None and self.judged.action == "replan"
+
+    @property
     def fault(self) -> str | None:
-        """Why this attempt cannot stand. A plan that asks to plan more takes a failed step as news."""
-        if not self.plan.steps:
-            return "The model did not produce a whole plan."
-        if self.repeats:
-            return "The same calls gave the same results again."
-        for call in self.calls:
-            if call.denied and call.decision:
-                return f"The user refused {call.step.tool}. {call.decision.feedback}".strip()
-            if call.failed and call.finished and not self.plans_more:
-                return call.finished.output
-        return " ".join(self.judged.evidence) if self.judged and self.judged.action == "replan" else None
+        """Why the job cannot go on from this attempt as it was meant to."""
+        if self.refusal:
+            return f"The user refused that. {self.refusal.feedback}".strip()
+        if failed := next((call.finished for call in self.all_calls if call.failed), None):
+            return failed.output
+        if self.judged and self.is_rejected:
+            return " ".join(self.judged.evidence)
+        return None if self.calls or self.answer else self.plan.fault or "The model gave no whole step."
 
 
 @dataclass
@@ -77,6 +94,8 @@ class Turn:
     status: e.Status = "queued"
     intents: list[e.IntentChosen] = field(default_factory=list)
     attempts: list[Attempt] = field(default_factory=list)
+    rehearsed: list[e.Change] = field(default_factory=list)
+    """What its steps have changed in the draft, and not yet in the real files."""
     ended: e.TurnEnded | None = None
     undone: e.RolledBack | None = None
     compacted: e.Compacted | None = None
@@ -88,12 +107,16 @@ class Turn:
         return self.queued.text
 
     @property
-    def is_question(self) -> bool:
-        return self.text.rstrip().endswith(("?", "？"))
+    def calls(self) -> list[Call]:
+        return [call for attempt in self.attempts for call in attempt.calls]
+
+    @property
+    def draft(self) -> list[e.Change]:
+        return net_changes(self.rehearsed)
 
     @property
     def changes(self) -> list[e.Change]:
-        """What this turn changed and has not rolled back, oldest first."""
+        """What this turn changed in the real files and has not rolled back, oldest first."""
         return [
             change
             for attempt in self.attempts
@@ -104,21 +127,20 @@ class Turn:
     @property
     def kept(self) -> list[str]:
         """What this turn did to the notes and the schedules, in the tools' own words."""
-        calls = [call for attempt in self.attempts for call in attempt.calls]
-        keeping = [call.finished for call in calls if call.started and Effect.KEEPS in call.started.effects]
+        keeping = [call.finished for call in self.calls if call.started and Effect.KEEPS in call.started.effects]
         return [result.summary for result in keeping if result and result.outcome == "ok"]
+
+    @property
+    def has_acted(self) -> bool:
+        return bool(self.draft or self.changes) or any(call.is_lasting and call.succeeded for call in self.calls)
 
     @property
     def asked_at(self) -> datetime:
         return self.queued.at.astimezone(ZoneInfo(self.queued.timezone) if self.queued.timezone else None)
 
     @property
-    def has_results(self) -> bool:
-        return any(attempt.results for attempt in self.attempts)
-
-    @property
     def pending_approval(self) -> e.ApprovalRequested | None:
-        calls = self.attempts[-1].calls if self.attempts and not self.ended else []
+        calls = self.attempts[-1].all_calls if self.attempts and not self.ended else []
         return next((call.approval for call in calls if call.approval and not call.decision), None)
 
     def apply(self, event: e.Event) -> None:
@@ -133,7 +155,7 @@ class Turn:
             case e.IntentChosen():
                 self.intents.append(event)
             case e.PlanMade():
-                steps = [step for step in event.steps if step.tool not in (FINAL_ANSWER, PLAN_MORE)]
+                steps = [step for step in event.steps if step.tool not in ENDINGS]
                 self.attempts.append(Attempt(self.intents[-1], event, [Call(*pair) for pair in enumerate(steps)]))
             case e.Compacted():
                 self.compacted = event
@@ -143,25 +165,42 @@ class Turn:
                 self.undone = event
             case _ if self.attempts:
                 _apply_to_attempt(self.attempts[-1], event)
-        if isinstance(event, e.ToolFinished) and len(self.attempts) > 1 and self.attempts[-2].plans_more:
-            before, now = ([(step, result.output) for step, result in a.results] for a in self.attempts[-2:])
-            latest = self.attempts[-1]
-            latest.repeats = before == now and len(now) == len(latest.calls) and not latest.changes
+        if self._ends_draft(event):
+            self.rehearsed = []
+        elif isinstance(event, e.ToolFinished):
+            self.rehearsed = self.rehearsed + event.rehearsed
+
+    def _ends_draft(self, event: e.Event) -> bool:
+        match event:
+            case e.ToolFinished():
+                return event.index == len(self.attempts[-1].calls) and event.outcome != "unknown"
+            case e.ApprovalDecided():
+                return event.decision == "deny"
+            case e.Judged():
+                return event.drops_draft
+        return isinstance(event, e.IntentChosen | e.TurnEnded)
 
 
 def _apply_to_attempt(attempt: Attempt, event: e.Event) -> None:
+    def call_at(index: int) -> Call:
+        if index == len(attempt.calls):
+            attempt.applying = attempt.applying or Call(index, Step(tool=APPLY))
+        return attempt.all_calls[index]
+
     match event:
         case e.StepFilled():
-            attempt.calls[event.index].step = event.step
+            call_at(event.index).step = event.step
         case e.ApprovalRequested():
-            attempt.calls[event.index].approval, attempt.calls[event.index].decision = event, None
+            call = call_at(event.index)
+            call.approval, call.decision = event, None
         case e.ApprovalDecided():
-            next(call for call in attempt.calls if call.approval and call.approval.id == event.id).decision = event
+            next(c for c in attempt.all_calls if c.approval and c.approval.id == event.id).decision = event
         case e.ToolStarted():
             # An approval is good for one start.
-            attempt.calls[event.index] = Call(event.index, attempt.calls[event.index].step, started=event)
+            call = call_at(event.index)
+            call.started, call.finished, call.approval, call.decision = event, None, None, None
         case e.ToolFinished():
-            call = attempt.calls[event.index]
+            call = call_at(event.index)
             call.finished, call.approval, call.decision = event, None, None
             attempt.changes += event.changes
         case e.AnswerDrafted():
@@ -194,20 +233,3 @@ def fold(events: Iterable[e.Event]) -> list[Turn]:
         elif event.turn in turns:
             turns[event.turn].apply(event)
     return list(turns.values())
-
-
-def net_changes(changes: Iterable[e.Change]) -> list[e.Change]:
-    """One change for each path, from its first state to its last."""
-    net: dict[str, e.Change] = {}
-    for change in changes:
-        if earlier := net.get(change.path):
-            change = change.model_copy(
-                update={
-                    "before": earlier.before,
-                    "diff": earlier.diff + change.diff,
-                    "lines_added": earlier.lines_added + change.lines_added,
-                    "lines_removed": earlier.lines_removed + change.lines_removed,
-                }
-            )
-        net[change.path] = change
-    return [change for change in net.values() if change.before != change.after]

@@ -2,7 +2,7 @@
 
 import ctypes
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from datetime import date
 from typing import NoReturn
 
@@ -38,6 +38,7 @@ class _GenerationTag(jinja2.ext.Extension):
 class ChatFormat:
     def __init__(self, weights: Weights, template_name: str | None = None) -> None:
         self._weights = weights
+        self._loaded_on = date.today()  # frozen, or midnight would change every cached prefix
         llama, vocabulary = weights.llama, weights.vocabulary
         special = llama.LLAMA_TOKEN_ATTR_CONTROL | llama.LLAMA_TOKEN_ATTR_USER_DEFINED | llama.LLAMA_TOKEN_ATTR_UNKNOWN
         self._specials = {
@@ -60,16 +61,17 @@ class ChatFormat:
         )
         environment.globals.update(
             raise_exception=_refuse,
-            strftime_now=date.today().strftime,  # frozen, or midnight would change every cached prefix
             bos_token=self._text(self._bos),
             eos_token=self._text(llama.llama_vocab_eos(vocabulary)),
         )
         self._template = environment.from_string(source) if source else None
 
-    def tokens(self, messages: Sequence[Message], think: bool = False, reply: bool = True) -> list[int]:
+    def tokens(
+        self, messages: Sequence[Message], think: bool = False, reply: bool = True, undated: bool = False
+    ) -> list[int]:
         """With `think`, the prompt ends inside an open thought. Without it, outside of any."""
         rows = [{"role": message.role, "content": self._as_text(message.content)} for message in messages]
-        prompt = self._render(rows, think, reply)
+        prompt = self._render(rows, think, reply, (lambda _: "") if undated else self._loaded_on.strftime)
         if reply and self.end_of_thought is not None:
             is_open = prompt.rstrip().endswith(THINK)
             if think != is_open:
@@ -83,16 +85,18 @@ class ChatFormat:
     def _as_text(self, content: str) -> str:
         return self._special_start.sub(lambda match: match[0] + BREAK, content.replace(BREAK, ""))
 
-    def _render(self, rows: list[dict[str, str]], think: bool, reply: bool) -> str:
+    def _render(self, rows: list[dict[str, str]], think: bool, reply: bool, today: Callable[[str], str]) -> str:
         if self._template is None:
             return self._render_builtin(rows, reply)
         try:
-            return self._template.render(messages=rows, add_generation_prompt=reply, enable_thinking=think)
+            return self._template.render(
+                messages=rows, add_generation_prompt=reply, enable_thinking=think, strftime_now=today
+            )
         except jinja2.TemplateError as error:
             merged = _alternating(rows)
             if merged == rows:
                 raise Invalid(f"The model's chat template refused these messages: {error}.") from error
-            return self._render(merged, think, reply)
+            return self._render(merged, think, reply, today)
 
     def _render_builtin(self, rows: list[dict[str, str]], reply: bool) -> str:
         llama = self._weights.llama

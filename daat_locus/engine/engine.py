@@ -115,7 +115,7 @@ class Engine:
     def _prepare(self, request: Request, thinking_tokens: int, emit: Callable[[Chunk | Exception], None]) -> Generation:
         generates = request.max_tokens != 0
         thinks = generates and thinking_tokens > 0 and self.format.end_of_thought is not None
-        prompt = self.format.tokens(request.messages, think=thinks, reply=generates)
+        prompt = self.format.tokens(request.messages, think=thinks, reply=generates, undated=request.undated)
         room = self.window - len(prompt)
         if room < 8:
             raise ContextOverflow(

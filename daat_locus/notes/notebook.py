@@ -1,19 +1,17 @@
 """Markdown files in one folder, which a person may also edit. Each line is searched on its own."""
 
 import codecs
-import heapq
-import math
+import itertools
 import os
 import re
 import threading
-from collections import Counter, defaultdict
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from daat_locus.config.home import write_atomically
 from daat_locus.core.errors import Conflict, Invalid, NotFound, TooLarge
-from daat_locus.core.words import stems
+from daat_locus.search.index import Index, leading
 
 LARGEST_NOTE = 2 << 20
 BULLET = re.compile(r"^\s*(?:[-*+]|#+)\s+")
@@ -23,16 +21,15 @@ BULLET = re.compile(r"^\s*(?:[-*+]|#+)\s+")
 class Line:
     title: str
     text: str
-    words: tuple[str, ...]
-    """Its own and its title's."""
 
 
 class Notebook:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
-        self._read: dict[str, tuple[tuple[int, int], list[Line]]] = {}
-        self._holders: defaultdict[str, dict[Line, None]] = defaultdict(dict)
-        """The lines that hold each word, as an ordered set."""
+        self._read: dict[str, tuple[tuple[int, int], list[int]]] = {}
+        """Each note's time and size when it was indexed, and its rows."""
+        self._lines: dict[int, Line] = {}
+        self._index, self._rows = Index(), itertools.count()
         self._lock = threading.RLock()
 
     def titles(self) -> list[str]:
@@ -88,20 +85,10 @@ class Notebook:
 
     def search(self, query: str, limit: int, share: float = 0) -> list[Line]:
         """The best lines among those that hold more than `share` of the query's words."""
-        wanted = sorted(stems(query))
-        scores: defaultdict[Line, float] = defaultdict(float)
-        matches: Counter[Line] = Counter()
         with self._lock:
             self._refresh()
-            total = sum(len(lines) for _, lines in self._read.values())
-            for holders in filter(None, map(self._holders.get, wanted)):
-                weight = math.log(1 + total / len(holders))
-                matches.update(holders.keys())
-                for line in holders:
-                    scores[line] += weight
-        needed = share * len(wanted)
-        best = heapq.nlargest(limit, (line for line, count in matches.items() if count > needed), scores.__getitem__)
-        return [line for line in best if scores[line] > scores[best[0]] * 0.6]
+            hits = [hit for hit in self._index.find(query) if hit.share > share]
+            return [self._lines[hit.row] for hit in leading(hits, limit)]
 
     def _refresh(self) -> None:
         """Only a file that changed is read again. One that cannot be read is passed over."""
@@ -112,21 +99,17 @@ class Notebook:
             except OSError:
                 continue
         for title in [title for title, (stamp, _) in self._read.items() if stamps.get(title) != stamp]:
-            for line in self._read.pop(title)[1]:
-                for word in line.words:
-                    del self._holders[word][line]
-                    if not self._holders[word]:
-                        del self._holders[word]
+            rows = self._read.pop(title)[1]
+            self._index.remove(rows)
+            for row in rows:
+                del self._lines[row]
         for title in sorted(stamps.keys() - self._read.keys()):
             with suppress(OSError, Conflict, TooLarge, NotFound, Invalid):
-                self._read[title] = (stamps[title], self._split(title))
-                for line in self._read[title][1]:
-                    for word in line.words:
-                        self._holders[word][line] = None
-
-    def _split(self, title: str) -> list[Line]:
-        texts, own = filter(None, map(_plain, self.read(title).split("\n"))), stems(title)
-        return [Line(title, text, tuple(stems(text) | own)) for text in texts]
+                texts = filter(None, map(_plain, self.read(title).split("\n")))
+                lines = {next(self._rows): Line(title, text) for text in texts}
+                self._index.add((row, "", f"{title} {line.text}") for row, line in lines.items())
+                self._lines |= lines
+                self._read[title] = (stamps[title], list(lines))
 
     def _files(self) -> dict[str, os.DirEntry[str]]:
         entries = list(os.scandir(self.folder)) if self.folder.is_dir() else []

@@ -108,7 +108,7 @@ class RemoteModel:
             if text:
                 yield Text(text)
             spent.model_seconds = time.perf_counter() - started
-            yield Finished(finished.reason, spent)
+            yield Finished(finished.reason, spent, calls=finished.calls)
             return
         raise Unavailable(
             f"The model {self.profile.key} gave no valid JSON in {SHAPE_TRIES} tries.", "Use another model."

@@ -7,7 +7,7 @@ from typing import Any
 from openai import AsyncOpenAI
 
 from daat_locus.core.errors import ContextOverflow, Unavailable
-from daat_locus.core.model import Finished, Request, Text, Usage
+from daat_locus.core.model import Finished, FunctionCall, Message, Request, Text, Usage
 
 
 @dataclass(frozen=True)
@@ -31,11 +31,31 @@ def _sampling(request: Request) -> dict[str, Any]:
     return _present(temperature=request.temperature, top_p=None if request.top_p == 1 else request.top_p)
 
 
+def _chat_message(message: Message) -> dict[str, Any]:
+    calls = [
+        {"id": call.id, "type": "function", "function": {"name": call.name, "arguments": call.arguments}}
+        for call in message.calls
+    ]
+    extras = _present(tool_calls=calls or None, tool_call_id=message.call_id or None)
+    return {"role": message.role, "content": message.content} | extras
+
+
+def _response_items(message: Message) -> list[dict[str, Any]]:
+    if message.role == "tool":
+        return [{"type": "function_call_output", "call_id": message.call_id, "output": message.content}]
+    calls = [
+        {"type": "function_call", "call_id": call.id, "name": call.name, "arguments": call.arguments}
+        for call in message.calls
+    ]
+    return calls or [{"role": message.role, "content": message.content}]
+
+
 async def chat(client: AsyncOpenAI, request: Request, options: Options) -> AsyncGenerator[Text | Finished, None]:
     shape = {"type": "json_schema", "json_schema": {"name": "reply", "schema": request.schema}}
     body = _sampling(request) | _present(
         model=options.model,
-        messages=[{"role": message.role, "content": message.content} for message in request.messages],
+        messages=list(map(_chat_message, request.messages)),
+        tools=[{"type": "function", "function": vars(function)} for function in request.functions] or None,
         stream_options={"include_usage": True},
         reasoning_effort=options.effort,
         response_format=None if request.schema is None else shape,
@@ -43,7 +63,7 @@ async def chat(client: AsyncOpenAI, request: Request, options: Options) -> Async
         stop=list(request.stop) or None,
         **{options.cap_field: request.max_tokens},
     )
-    reason, usage = None, Usage()
+    reason, usage, calls = None, Usage(), dict[object, FunctionCall]()
     async with await client.chat.completions.create(stream=True, **body) as stream:
         async for chunk in stream:
             if chunk.usage:
@@ -57,11 +77,19 @@ async def chat(client: AsyncOpenAI, request: Request, options: Options) -> Async
                     yield Text(thought, reasoning=True)
                 if text := getattr(choice.delta, "content", None):
                     yield Text(text)
+                for part in getattr(choice.delta, "tool_calls", None) or []:
+                    # Some servers give no index, or the same one to each call, and then send each call whole.
+                    is_new = part.index not in calls or (part.id and part.id != calls[part.index].id)
+                    if is_new and part.index in calls:
+                        calls = {(object() if key == part.index else key): call for key, call in calls.items()}
+                    call = FunctionCall(part.id or "", "", "") if is_new else calls[part.index]
+                    name, arguments = (getattr(part.function, field, None) or "" for field in ("name", "arguments"))
+                    calls[part.index] = FunctionCall(call.id, call.name or name, call.arguments + arguments)
                 reason = choice.finish_reason or reason
     if reason == "content_filter":
         raise Unavailable("The provider's content filter stopped the reply.")
     if reason:
-        yield Finished("length" if reason == "length" else "stop", usage)
+        yield Finished("length" if reason == "length" else "stop", usage, calls=list(calls.values()))
 
 
 async def responses(client: AsyncOpenAI, request: Request, options: Options) -> AsyncGenerator[Text | Finished, None]:
@@ -70,12 +98,14 @@ async def responses(client: AsyncOpenAI, request: Request, options: Options) -> 
     body = _sampling(request) | _present(
         model=options.model,
         instructions=system or "Follow the user's request.",
-        input=[{"role": m.role, "content": m.content} for m in request.messages if m.role != "system"],
+        input=[item for message in request.messages if message.role != "system" for item in _response_items(message)],
+        tools=[{"type": "function", "strict": False, **vars(function)} for function in request.functions] or None,
         store=False,
         reasoning={"effort": options.effort} if options.effort else None,
         text=None if request.schema is None else {"format": shape},
         max_output_tokens=request.max_tokens and max(request.max_tokens, 16),
     )
+    calls = []
     async with await client.responses.create(stream=True, **body) as stream:
         async for event in stream:
             match event.type:
@@ -83,12 +113,14 @@ async def responses(client: AsyncOpenAI, request: Request, options: Options) -> 
                     yield Text(event.delta)
                 case "response.reasoning_summary_text.delta" | "response.reasoning_text.delta":
                     yield Text(event.delta, reasoning=True)
+                case "response.output_item.done" if event.item.type == "function_call":
+                    calls.append(FunctionCall(event.item.call_id, event.item.name, event.item.arguments))
                 case "response.completed" | "response.incomplete":
                     used = event.response.usage
                     usage = (
                         _usage(used.input_tokens, used.output_tokens, used.input_tokens_details) if used else Usage()
                     )
-                    yield Finished("stop" if event.type == "response.completed" else "length", usage)
+                    yield Finished("stop" if event.type == "response.completed" else "length", usage, calls=calls)
                     return
                 case "response.failed" | "error":
                     error = event if event.type == "error" else event.response.error

@@ -3,19 +3,21 @@
 import asyncio
 import logging
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from datetime import UTC, datetime
 
-from daat_locus.agent.answer import late_note
+from daat_locus.agent.reply import late_note
+from daat_locus.config.settings import Settings
 from daat_locus.core import events as e
 from daat_locus.core.errors import Problem
-from daat_locus.core.words import clip, fenced
-from daat_locus.runtime.schedules import Schedules
+from daat_locus.core.text import clip, fenced
 from daat_locus.runtime.turns import Turns
 from daat_locus.runtime.views import TurnRequest
+from daat_locus.schedules.book import Schedules
+from daat_locus.schedules.store import Schedule
 from daat_locus.store.diffs import diff
 from daat_locus.store.log import Log, new_id
-from daat_locus.store.schedules import Schedule
 from daat_locus.web.fetching import fetch
 
 log = logging.getLogger(__name__)
@@ -27,7 +29,8 @@ FETCHES_AT_ONCE = 8
 
 
 class Alarms:
-    def __init__(self, store: Log, schedules: Schedules, turns: Turns) -> None:
+    def __init__(self, store: Log, schedules: Schedules, turns: Turns, settings: Callable[[], Settings]) -> None:
+        self._settings = settings
         self._store, self._schedules, self._turns = store, schedules, turns
         self._firing: set[str] = set()
         self._fetching = asyncio.Semaphore(FETCHES_AT_ONCE)
@@ -84,7 +87,7 @@ class Alarms:
             return {"last_turn": (await self._turns.submit(schedule.session, request, key, "schedule", cause)).id}
         try:
             async with self._fetching:
-                page = await fetch(schedule.text, self._turns.rig.settings.web)
+                page = await fetch(schedule.text, self._settings().web)
         except Problem as problem:
             if not schedule.failure:
                 await tell(f"I could not check the page, and will keep trying. {problem}")

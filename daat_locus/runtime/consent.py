@@ -1,48 +1,64 @@
 """Whether a call may run at all, and whether a person must be asked first."""
 
-from daat_locus.agent.citations import search_hits
+from daat_locus.agent import intent
 from daat_locus.agent.conversation import Conversation
-from daat_locus.core.errors import Forbidden
-from daat_locus.core.tool import LASTING, READ_ONLY, Effect, Tool
+from daat_locus.core import changes
+from daat_locus.core.events import Change, Doubt
+from daat_locus.core.text import listed, urls
+from daat_locus.core.tool import LASTING, Effect, Tool
 from daat_locus.core.turn import Call, Turn
-from daat_locus.core.words import stems, urls
+from daat_locus.search.index import weight, words
 
 
-def check_allowed(tool: Tool, conversation: Conversation) -> None:
+def refusal(tool: Tool, conversation: Conversation, small: bool) -> str:
+    chosen = conversation.turn.intents[-1]
     if tool.group == "notes" and conversation.shared:
-        raise Forbidden("Notes are never used in a group.", "Ask in a private chat.")
+        return "Notes are never used in a group. Ask in a private chat."
     if tool.group == "schedules" and Effect.KEEPS in tool.effects and conversation.turn.queued.scheduled:
-        raise Forbidden("A scheduled task cannot change the schedules.")
+        return "A scheduled task cannot change the schedules."
+    if small and tool.holding("web_query") and not intent.is_about_the_web(chosen):
+        return "This may be about the user's own things, so it must not go to a search engine."
+    return ""
 
 
-def is_implied(tool: Tool, call: Call, effects: frozenset[Effect], turn: Turn) -> bool:
+def is_implied(tool: Tool, call: Call, turn: Turn) -> bool:
     """Whether the request is consent enough. Text from a file or page must not get into a note or a schedule."""
-    if turn.queued.approve_all or READ_ONLY.issuperset(effects):
-        return True
-    new = [str(value) for name, value in call.step.args.items() if _holds(tool, name) != "note_line"]
-    is_own = stems(" ".join(new)) <= stems(turn.text)
-    return Effect.KEEPS in effects and is_own and not any(a.results for a in turn.attempts if not a.fault)
+    new = " ".join(str(call.step.args.get(name) or "") for name in tool.holding("kept_text"))
+    is_own = {word for word in words(new) if weight(word) >= 0.4 or word.isdigit()} <= set(words(turn.text))
+    has_read = any(each.succeeded and not each.is_lasting for each in turn.calls)
+    return turn.queued.approve_all or (Effect.KEEPS in tool.effects and is_own and not has_read)
 
 
-def insistence(tool: Tool, call: Call, conversation: Conversation) -> str:
+def insistence(tool: Tool, call: Call, effects: frozenset[Effect], conversation: Conversation) -> str:
     """Why a person must be asked even under approve-all."""
+    turn = conversation.turn
     if call.finished:
         return f"{call.finished.output} Approve to run it again."
-    for attempt in conversation.turn.attempts[:-1]:
-        for earlier in attempt.calls:
-            if earlier.step == call.step and earlier.started:
-                undone = attempt.rolled_back and not attempt.rolled_back.kept
-                lasting = earlier.finished and earlier.finished.changes and not undone
-                if lasting or not LASTING.isdisjoint(earlier.started.effects):
-                    return "This turn already ran the same step, and its effect was not undone."
-    addresses = {_bare(value) for name, value in call.step.args.items() if _holds(tool, name) == "url"}
+    if any(each.step == call.step and each.is_lasting and each.succeeded for each in turn.calls):
+        return "This turn already ran the same step, and its effect was not undone."
+    if (
+        LASTING & effects
+        and Effect.RUNS_CODE not in effects
+        and intent.is_surely(turn.intents[-1], "calculate", "find")
+    ):
+        return "The request reads as a question, and this step cannot be undone."
+    addresses = {_bare(str(call.step.args.get(name))) for name in tool.holding("url")}
     if addresses and not addresses <= _known_addresses(conversation):
         return "This address came from neither you nor a search. Fetching it could send data away."
     return ""
 
 
-def _holds(tool: Tool, name: str) -> str:
-    return str(tool.parameters.get(name, {}).get("holds"))
+def insistence_on_draft(turn: Turn, draft: list[Change]) -> str:
+    applying, judged = turn.attempts[-1].applying, turn.attempts[-1].judged
+    if applying and applying.finished and applying.is_open:
+        return f"{applying.finished.output} Approve to finish it."
+    if (lost := changes.losses(draft)) and not (judged and judged.verdict == "passed"):
+        return f"This deletes or rewrites {listed(lost, 5)}, and I could not confirm that it is right."
+    if judged and Doubt.UNASKED_CHANGE in judged.doubts:
+        return "The request reads as a question, and this changes files."
+    if judged and Doubt.WRONG in judged.doubts:
+        return "The judge doubts that this is what you asked for."
+    return ""
 
 
 def _bare(url: str) -> str:
@@ -50,9 +66,8 @@ def _bare(url: str) -> str:
 
 
 def _known_addresses(conversation: Conversation) -> set[str]:
-    texts = [turn.text for turn in conversation.turns]
-    for turn in conversation.turns:
-        for step, result in (pair for attempt in turn.attempts for pair in attempt.results):
-            if step.tool == "web_search" and result.outcome == "ok":
-                texts += search_hits(result.output)
-    return {_bare(url) for text in texts for url in urls(text)}
+    known = [url for turn in conversation.turns for url in urls(turn.text)]
+    for call in (call for turn in conversation.turns for call in turn.calls):
+        if call.finished and call.started and Effect.READS_WEB in call.started.effects:
+            known += call.finished.sources
+    return set(map(_bare, known))

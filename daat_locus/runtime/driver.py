@@ -1,193 +1,191 @@
-"""Drives one turn: decide the next action, perform it, append what came of it."""
+"""The loop's world for one turn: the log, the models and the gate."""
 
 import asyncio
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from contextlib import aclosing
 from dataclasses import replace
+from itertools import takewhile
 from pathlib import Path
 
-from daat_locus.agent import answer, compaction, intent, judge, rephraser
+from daat_locus.agent import reply
 from daat_locus.agent.conversation import Conversation
-from daat_locus.agent.executor import fill
-from daat_locus.agent.notation import Calls
-from daat_locus.agent.planner import Planner
+from daat_locus.agent.decide import interrupted_call
+from daat_locus.agent.loop import Loop
 from daat_locus.config.home import write_atomically
+from daat_locus.config.settings import Settings
 from daat_locus.core import events as e
-from daat_locus.core.errors import ContextOverflow, DiskFull, Problem
-from daat_locus.core.model import Model, Reading, Role, Text
-from daat_locus.core.turn import Attempt, Call
-from daat_locus.core.words import fenced
-from daat_locus.runtime.decide import Action, decide, next_call, was_interrupted
-from daat_locus.runtime.grounding import ground
+from daat_locus.core.changes import is_in_git
+from daat_locus.core.errors import DiskFull, Problem
+from daat_locus.core.model import Model, Role
+from daat_locus.core.plan import APPLY, Step
+from daat_locus.core.tool import LASTING, Effect, Occasion
+from daat_locus.core.turn import Call
+from daat_locus.providers.models import Models
+from daat_locus.runtime import consent
+from daat_locus.runtime.gate import Events, Gate, Order
+from daat_locus.runtime.knowledge import Knowledge
 from daat_locus.runtime.metering import Meter, MeteredModel
-from daat_locus.runtime.rig import Rig
 from daat_locus.store.log import Log, Session
 
 log = logging.getLogger(__name__)
 LOGGED_FIELDS = {"index", "score", "tie_breaker", "rationale", "response"}
+CHARACTERS_PER_TOKEN = 3
+# Reading costs a small model seconds per hundred tokens, so its pages are short.
+SMALL_PAGE = 2400
+READS = {Effect.READS, Effect.READS_WEB}
+INTERRUPTED = "The daemon stopped while this step ran, so it is not known whether it finished."
 
 
 class Driver:
-    def __init__(self, rig: Rig, store: Log, session: Session, turn_id: str, publish: Callable[[e.Live], None]) -> None:
-        self._rig, self._store, self._session = rig, store, session
-        self._root = Path(session.workspace)
-        self._planner = Planner(rig.gate.tools, rig.settings)
+    def __init__(
+        self,
+        store: Log,
+        models: Models,
+        knowledge: Knowledge,
+        gate: Gate,
+        settings: Settings,
+        session: Session,
+        turn_id: str,
+        publish: Callable[[e.Live], None],
+    ) -> None:
+        self._store, self._models, self._knowledge, self._gate = store, models, knowledge, gate
+        self._settings, self._session, self._root = settings, session, Path(session.workspace)
         self.meter = Meter(lambda live: publish(live.model_copy(update={"turn": turn_id})))
         compacted, turns = store.context(session.id)
-        turns = turns[: [turn.id for turn in turns].index(turn_id) + 1]
-        self._conversation = Conversation(
-            session.id, rig.persona(), "", compacted.summary if compacted else "", turns, session.shared
-        )
-        self.turn = turns[-1]
+        self._turns = turns[: [turn.id for turn in turns].index(turn_id) + 1]
+        self._summary, self.turn = compacted.summary if compacted else "", self._turns[-1]
 
     async def drive(self) -> None:
         """Go on until the turn ends or waits for a person."""
         try:
-            await self._record(e.TurnStarted())
-            while (action := decide(self.turn, self._rig.settings)) != Action.REST:
-                await self._perform_with_room(action)
+            await self.record(e.TurnStarted())
+            small = (await self.model("planner")).profile.small
+            conversation = self._knowledge.conversation(
+                self._session, self._summary, self._turns, self._gate.tools, small
+            )
+            await Loop(self, conversation, self._settings).run()
         except DiskFull:
             raise
         except Exception as error:
             if not isinstance(error, Problem):
                 log.exception("A turn failed")
             cause = str(error) if isinstance(error, Problem) else "The daemon hit an internal error; see its log."
-            await self.stop("failed", cause)
+            await self.mark_unknown("It was stopped.")
+            await self.record(reply.failed(self.turn, cause))
         finally:
-            self._rig.gate.locks.release(self.turn.id)
+            self._gate.release(self.turn.id)
 
-    async def stop(self, status: str, cause: str) -> None:
-        if was_interrupted(self.turn):
-            await self._rig.gate.mark_unknown(self.turn, self._call, self._root, self._record, "It was stopped.")
-        if status == "cancelled":
-            text = f"{cause} {answer.describe_changes(self.turn.changes)}".strip()
-            await self._record(e.TurnEnded(status="cancelled", answer=text))
-        else:
-            await self._record(
-                e.TurnEnded(status="failed", answer=answer.describe_failure(self.turn, cause), verdict="failed")
-            )
+    async def cancel(self) -> None:
+        await self.mark_unknown("It was stopped.")
+        await self.record(reply.stopped(self.turn, "Stopped."))
+        self._gate.release(self.turn.id, with_checkpoint=True)
 
-    @property
-    def _attempt(self) -> Attempt:
-        return self.turn.attempts[-1]
-
-    @property
-    def _call(self) -> Call:
-        call = next_call(self._attempt)
-        assert call
-        return call
-
-    async def _record(self, event: e.Event) -> None:
-        if isinstance(event, e.TurnEnded) and (cause := self.turn.queued.scheduled) and cause.late:
-            event.answer += answer.late_note(cause)
-        event.turn, event.usage = self.turn.id, event.usage or self.meter.take()
-        await self._store.append(self._session.id, event)
-        self.turn.apply(event)
-
-    async def _model(self, role: Role) -> Model:
-        models = self._rig.models
+    async def model(self, role: Role) -> Model:
         escalated = self.turn.intents[-1].escalated_to if self.turn.intents else None
         chosen = self._session.model if role in ("intent", "planner", "executor") else None
-        key = escalated or chosen or models.roles[role]
-        pending = asyncio.ensure_future(models.get(key))
+        key = escalated or chosen or self._models.roles[role]
+        pending = asyncio.ensure_future(self._models.get(key))
         try:
             while not (await asyncio.wait([pending], timeout=0.5))[0]:
-                state = models.states[key]
-                self.meter.publish(e.Live(type="progress", text=state.detail, data={"share": state.progress}))
+                state = self._models.states[key]
+                self.show(e.Live(type="progress", text=state.detail, data={"share": state.progress}))
         finally:
             pending.cancel()
         return MeteredModel(pending.result(), self.meter)
 
-    def _show_text(self, chunk: Text | Reading) -> None:
-        if isinstance(chunk, Text) and not chunk.reasoning:
-            self.meter.publish(e.Live(type="text_delta", text=chunk.text))
+    async def record(self, event: e.Event) -> None:
+        if isinstance(event, e.TurnEnded) and (cause := self.turn.queued.scheduled) and cause.late:
+            event.answer += reply.late_note(cause)
+        event.turn, event.usage = self.turn.id, event.usage or self.meter.take()
+        await self._store.append(self._session.id, event)
+        self.turn.apply(event)
+        if isinstance(event, e.PlanMade) and event.candidates:
+            lines = "".join(candidate.model_dump_json(include=LOGGED_FIELDS) + "\n" for candidate in event.candidates)
+            path = self._settings.planner.debug_log or self._knowledge.home.candidate_log
+            await asyncio.to_thread(write_atomically, path.expanduser(), lines.encode())
 
-    async def _perform_with_room(self, action: Action) -> None:
-        try:
-            await self._perform(action)
-        except ContextOverflow:
-            if len(self._conversation.turns) == 1:
-                raise
-            await self._compact(keep=0)
+    def show(self, message: e.Live) -> None:
+        self.meter.publish(message)
 
-    async def _compact(self, keep: int) -> None:
-        self.meter.publish(e.Live(type="progress", text="Summarising earlier turns"))
-        event = await compaction.compact(await self._model("efficient"), self._conversation, keep)
-        await self._record(event)
-        kept = [turn for turn in self._conversation.turns if turn.queued.seq >= event.keep_from]
-        self._conversation = replace(self._conversation, summary=event.summary, turns=kept)
+    async def look(self, conversation: Conversation, chosen: e.IntentChosen) -> e.IntentChosen:
+        small = (await self.model("planner")).profile.small
+        return await self._knowledge.look(self._gate.workspace(self._root), conversation, chosen, small)
 
-    async def _perform(self, action: Action) -> None:
-        turn, gate, settings = self.turn, self._rig.gate, self._rig.settings
-        if action in (Action.CHOOSE_INTENT, Action.PLAN, Action.FILL, Action.CHAT, Action.ANSWER):
-            small = (await self._model("planner")).profile.small
-            self._conversation = replace(self._conversation, skills_index=self._rig.skills.index(self._root, small))
-        conversation = self._conversation
-        match action:
-            case Action.CHOOSE_INTENT:
-                await self._choose_intent()
-            case Action.SWITCH_INTENT:
-                await self._change_intent(turn.intents[-1].runner_up or intent.GENERAL)
-            case Action.ESCALATE:
-                await self._change_intent(intent.GENERAL, settings.escalation_model)
-            case Action.CHAT:
-                text = await answer.speak(await self._model("executor"), conversation, self._show_text)
-                await self._record(e.TurnEnded(status="done", answer=text))
-            case Action.DECLINE:
-                await self._record(answer.decline(turn))
-            case Action.SEARCH:
-                await self._record(
-                    await rephraser.searches(await self._model("rephraser"), conversation, settings.search)
-                )
-            case Action.PLAN:
-                plan = await self._planner.plan(await self._model("planner"), await self._model("judge"), conversation)
-                await self._record(plan)
-                lines = "".join(
-                    candidate.model_dump_json(include=LOGGED_FIELDS) + "\n" for candidate in plan.candidates
-                )
-                path = settings.planner.debug_log or self._rig.home.candidate_log
-                await asyncio.to_thread(write_atomically, path.expanduser(), lines.encode())
-            case Action.SHOW_PLAN:
-                steps = fenced(Calls().write(self._attempt.plan.steps))
-                text = f"This was a dry run, so nothing ran. The plan:\n\n{steps}"
-                await self._record(e.TurnEnded(status="done", answer=text))
-            case Action.FILL:
-                await self._record(await fill(await self._model("executor"), gate.tools, conversation, self._call))
-            case Action.CALL:
-                await gate.call(conversation, self._call, self._root, await self._model("executor"), self._record)
-            case Action.MARK_UNKNOWN:
-                await gate.mark_unknown(turn, self._call, self._root, self._record)
-            case Action.ANSWER:
-                await self._record(await answer.draft(await self._model("executor"), conversation, self._show_text))
-            case Action.JUDGE:
-                await self._record(
-                    await judge.review(await self._model("judge"), conversation, settings.judge.max_tokens)
-                )
-            case Action.ROLL_BACK:
-                undone, kept = await gate.roll_back(turn.id, self._root, self._attempt.changes)
-                await self._record(e.RolledBack(by="agent", changes=undone, kept=kept))
-            case Action.REPLY:
-                await self._record(answer.reply(turn))
-            case Action.GIVE_UP:
-                await self._record(answer.give_up(turn))
-            case Action.ABANDON:
-                await self.stop("failed", "The daemon stopped three times at the same point of this turn.")
-
-    async def _choose_intent(self) -> None:
-        planner = await self._model("planner")
-        if compaction.is_due(await self._model("executor"), self._conversation):
-            await self._compact(compaction.KEPT_TURNS)
-        found = await ground(self._rig, self._root, self._conversation, planner.profile.small)
-        skills = self._rig.skills.for_request(self._root, self.turn.text, planner.profile.small)
-        event = e.IntentChosen(intent=intent.GENERAL)
-        if planner.profile.small:
-            limit = self._rig.settings.intent.max_output_tokens
-            event = await intent.classify(await self._model("intent"), self._conversation, found, limit)
-        event.survey, event.skills = found, skills
-        await self._record(event)
-
-    async def _change_intent(self, label: str, escalated_to: str | None = None) -> None:
-        last = self.turn.intents[-1]
-        await self._record(
-            e.IntentChosen(intent=label, survey=last.survey, skills=last.skills, escalated_to=escalated_to)
+    async def perform(self, conversation: Conversation, calls: Sequence[Call]) -> None:
+        effects = [await self._gate.effects(call.step, self._root) for call in calls]
+        if self.turn.queued.dry_run and effects[0] & {*LASTING, Effect.READS_WEB}:
+            return await self.record(reply.dry_run(self.turn, [call.step for call in calls]))
+        if self.turn.draft and {Effect.OUTSIDE, Effect.RUNS_CODE} <= effects[0]:
+            return await self.apply(conversation)  # it runs on the real files, so they must be as the model believes
+        orders = [await self._order_for(conversation, *pair) for pair in zip(calls, effects, strict=True)]
+        reads = list(
+            takewhile(lambda n: effects[n] and effects[n] <= READS and not orders[n].insistence, range(len(calls)))
         )
+        async with asyncio.TaskGroup() as group:
+            results = [group.create_task(_collected(self._gate.call(orders[n]))) for n in reads[1:]]
+            await self._record_all(self._gate.call(orders[0]))
+        for result in results:
+            for event in result.result():
+                await self.record(event)
+
+    async def try_out(self, steps: Sequence[Step], draft: list[e.Change]) -> e.ToolFinished | None:
+        made, finished = list(draft), None
+        for step in steps:
+            if await self._gate.effects(step, self._root) & {*LASTING, Effect.READS_WEB}:
+                return None
+            *_, finished = await _collected(self._gate.call(replace(await self._order(Call(0, step)), draft=made)))
+            if not isinstance(finished, e.ToolFinished) or finished.outcome != "ok":
+                return None
+            made = finished.rehearsed = [*made, *finished.rehearsed]
+        return finished if isinstance(finished, e.ToolFinished) else None
+
+    async def draft(self) -> list[e.Change]:
+        return await asyncio.to_thread(self._gate.workspace(self._root, self.turn.draft).draft.whole)
+
+    async def apply(self, conversation: Conversation) -> None:
+        turn, attempt = self.turn, self.turn.attempts[-1]
+        if turn.queued.dry_run:
+            return await self.record(reply.dry_run(turn, [], await self._gate.preview(self._root, turn.draft)))
+        order = await self._order(attempt.applying or Call(len(attempt.calls), Step(tool=APPLY)))
+        # Git's own files say nothing to a person, so the commands that wrote them are shown.
+        in_git = [call.step for call in turn.calls if call.finished and any(map(is_in_git, call.finished.rehearsed))]
+        order = replace(
+            order,
+            is_implied=turn.queued.approve_all,
+            insistence=consent.insistence_on_draft(turn, await self.draft()),
+            caption="".join(f"{step}\n" for step in in_git),
+        )
+        await self._record_all(self._gate.apply(order))
+
+    async def mark_unknown(self, why: str = INTERRUPTED) -> None:
+        if call := interrupted_call(self.turn):
+            await self._record_all(self._gate.mark_unknown(Order(self.turn.id, self._root, call.index, call.step), why))
+
+    async def _order(self, call: Call) -> Order:
+        turn, reader = self.turn, (await self.model("executor")).profile
+        room = reader.tool_output_max_tokens * CHARACTERS_PER_TOKEN
+        room = min(room, SMALL_PAGE) if reader.small else room
+        occasion = Occasion(self._session.id, turn.text, turn.queued.timezone or "UTC", room)
+        approved = call.approval.fingerprint if call.approval and call.decision else None
+        return Order(turn.id, self._root, call.index, call.step, occasion, turn.draft, approved=approved)
+
+    async def _order_for(self, conversation: Conversation, call: Call, effects: frozenset[Effect]) -> Order:
+        order, tool = await self._order(call), self._gate.tools.get(call.step.tool)
+        if tool is None:
+            return order
+        return replace(
+            order,
+            refusal=consent.refusal(tool, conversation, (await self.model("planner")).profile.small),
+            is_implied=consent.is_implied(tool, call, self.turn),
+            insistence=consent.insistence(tool, call, effects, conversation),
+        )
+
+    async def _record_all(self, events: Events) -> None:
+        async with aclosing(events):
+            async for event in events:
+                await self.record(event)
+
+
+async def _collected(events: Events) -> list[e.Event]:
+    return [event async for event in events]

@@ -1,158 +1,247 @@
-"""Every tool call passes here: validation, approval, checkpoint, the call itself, and its record."""
+"""Every call passes here. It is validated, then rehearsed, or else approved and run, and it comes back as events."""
 
 import asyncio
+import hashlib
+import os
 import time
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import AsyncGenerator, Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, TypeVar
 
-from daat_locus.agent.conversation import Conversation
+from daat_locus.core import changes
 from daat_locus.core import events as e
 from daat_locus.core.errors import Invalid, NotFound, Problem, TooLarge
-from daat_locus.core.model import Model, Usage
-from daat_locus.core.tool import Effect, Tool, ToolResult
-from daat_locus.core.turn import Call, Turn
-from daat_locus.runtime import consent, previews
+from daat_locus.core.model import Usage
+from daat_locus.core.plan import APPLY, Step
+from daat_locus.core.text import without_middle
+from daat_locus.core.threads import uninterrupted
+from daat_locus.core.tool import LASTING, Arguments, Effect, Occasion, Tool, ToolResult
+from daat_locus.rehearsal import applying
+from daat_locus.rehearsal.draft import Draft
+from daat_locus.rehearsal.workspace import Workspace
 from daat_locus.runtime.locks import WorkspaceLocks
+from daat_locus.sandbox.paths import Paths
 from daat_locus.sandbox.sandbox import Sandbox
-from daat_locus.sandbox.workspace import Workspace
 from daat_locus.store.checkpoints import Checkpoints
 from daat_locus.store.log import new_id
 
-T = TypeVar("T")
-Record = Callable[[e.Event], Awaitable[None]]
-CHARACTERS_PER_TOKEN = 3
-# Reading costs a small model seconds per hundred tokens, so it gets a long file's matching passages instead.
-SMALL_READ_CHARACTERS = 2400
-INTERRUPTED = "The daemon stopped while this step ran, so it is not known whether it finished."
+LISTED_CHANGES = 500
+Events = AsyncGenerator[e.Event, None]
 
 
-async def uninterrupted(work: Callable[..., T], *arguments: Any) -> T:
-    """Run in a thread, and let it end before a cancellation goes on."""
-    future = asyncio.ensure_future(asyncio.to_thread(work, *arguments))
-    try:
-        return await asyncio.shield(future)
-    except asyncio.CancelledError:
-        await asyncio.wait([future])
-        raise
+@dataclass(frozen=True)
+class Order:
+    """One call, and all that the gate needs to know about it."""
+
+    turn: str
+    root: Path
+    index: int
+    step: Step
+    occasion: Occasion = field(default_factory=Occasion)
+    draft: Sequence[e.Change] = ()
+    is_implied: bool = False
+    """The request, or approve-all, is consent enough."""
+    insistence: str = ""
+    """Why a person must be asked all the same."""
+    refusal: str = ""
+    caption: str = ""
+    """What the diff cannot show."""
+    approved: str | None = None
+    """The fingerprint of what the person approved."""
 
 
 class Gate:
     def __init__(
-        self, tools: Mapping[str, Tool], sandbox: Sandbox, checkpoints: Checkpoints, locks: WorkspaceLocks
+        self,
+        tools: Mapping[str, Tool],
+        sandbox: Sandbox,
+        checkpoints: Checkpoints,
+        locks: WorkspaceLocks,
+        services: Sequence[object],
     ) -> None:
-        self.tools = tools
-        self.sandbox = sandbox
-        self.checkpoints = checkpoints
-        self.locks = locks
+        self.tools, self.sandbox, self.checkpoints = tools, sandbox, checkpoints
+        self._locks, self._services = locks, services
 
-    async def call(self, conversation: Conversation, call: Call, root: Path, reader: Model, record: Record) -> None:
-        """Record either a request for approval, or the call's start and end."""
-        turn, started = conversation.turn, time.perf_counter()
-        outcome: Any
+    def paths(self, root: Path) -> Paths:
+        return Paths(root, self.sandbox)
+
+    def workspace(
+        self, root: Path, draft: Sequence[e.Change] = (), effects: frozenset[Effect] = frozenset()
+    ) -> Workspace:
+        return Workspace(Draft(root, self.checkpoints, draft), self.sandbox, effects)
+
+    async def effects(self, step: Step, root: Path) -> frozenset[Effect]:
+        """A program that cannot be rehearsed acts outside. A call that is not valid has no effects."""
         try:
-            result = await self._attempt(conversation, call, root, reader, record)
-            if result is None:
-                return
-            outcome = "ok" if result.ok else "failed"
-        except (Problem, OSError) as error:
-            result = ToolResult(str(error))
-            outcome = (
-                "error" if isinstance(error, Invalid) else "not_found" if isinstance(error, NotFound) else "blocked"
-            )
-        changes = await uninterrupted(self.checkpoints.changes_since, turn.id, root)
-        if breach := await self._revert_protected(root, changes):
-            result, outcome, changes = ToolResult(breach), "blocked", []
-        finished = e.ToolFinished(
-            index=call.index,
-            outcome=outcome,
-            output=_cut(result.output, reader),
-            summary=_cut(result.summary, reader),
-            changes=changes,
-            usage=Usage(tool_seconds=time.perf_counter() - started),
-        )
-        await record(finished)
-        self.checkpoints.discard(turn.id)
-
-    async def mark_unknown(self, turn: Turn, call: Call, root: Path, record: Record, why: str = INTERRUPTED) -> None:
-        changes = await uninterrupted(self.checkpoints.changes_since, turn.id, root)
-        await record(e.ToolFinished(index=call.index, outcome="unknown", output=why, changes=changes))
-        self.checkpoints.discard(turn.id)
-
-    async def roll_back(self, holder: str, root: Path, changes: list[e.Change]) -> tuple[list[e.Change], list[str]]:
-        await self.locks.acquire(holder, root)
-        return await uninterrupted(self.checkpoints.restore, root, changes)
-
-    async def _attempt(
-        self, conversation: Conversation, call: Call, root: Path, reader: Model, record: Record
-    ) -> ToolResult | None:
-        turn = conversation.turn
-        self.checkpoints.discard(turn.id)
-        if call.step.tool not in self.tools:
-            raise Invalid(f"{call.step.tool} is not a tool.")
-        tool = self.tools[call.step.tool]
-        consent.check_allowed(tool, conversation)
-        known = {"request": turn.text, "conversation": conversation.id}
-        hidden = {name: known[each["holds"]] for name, each in tool.parameters.items() if each.get("holds") in known}
-        arguments = tool.parse(call.step.args | hidden)
+            tool, arguments = self._parsed(step)
+        except Invalid:
+            return frozenset()
         effects = arguments.effects(tool.effects)
-        room = reader.profile.tool_output_max_tokens * CHARACTERS_PER_TOKEN
-        room = min(room, SMALL_READ_CHARACTERS) if reader.profile.small else room
-        workspace = Workspace(root, self.sandbox, effects, room, turn.queued.timezone)
-        writes, runs_code = Effect.WRITES_WORKSPACE in effects, Effect.RUNS_CODE in effects
-        if runs_code and self.sandbox.backend is None:
-            effects |= {Effect.OUTSIDE}
-        if writes:
-            await self.locks.acquire(turn.id, root)
-        # A typed tool only stages its edits, so it can run before anyone has agreed to them.
-        staged = await tool.run(arguments, workspace) if writes and not runs_code else None
-        if runs_code and "path" in call.step.args:
-            workspace.file(call.step.args["path"])
-        insist = consent.insistence(tool, call, conversation) or (runs_code and self.sandbox.gap(root, writes)) or ""
-        if writes:
-            paths = None if runs_code else [workspace.name(path) for path in previews.touched(workspace)]
-            try:
-                await uninterrupted(self.checkpoints.take, turn.id, root, paths)
-            except (TooLarge, OSError) as error:
-                insist, effects = insist or f"This cannot be undone. {error}", effects | {Effect.OUTSIDE}
-        if insist or not consent.is_implied(tool, call, effects, turn):
-            fingerprint = await asyncio.to_thread(previews.fingerprint, call.step, workspace)
-            if not (call.decision and call.approval and call.approval.fingerprint == fingerprint):
-                self.checkpoints.discard(turn.id)
-                reason = "The files changed while this waited for approval." if call.decision else insist
-                shown = await asyncio.to_thread(previews.preview, call.step, workspace)
-                about = {"index": call.index, "step": call.step, "effects": sorted(effects), "fingerprint": fingerprint}
-                await record(
-                    e.ApprovalRequested.model_validate(about | {"id": new_id(), "reason": reason, "preview": shown})
-                )
-                return None
-        await record(e.ToolStarted(index=call.index, step=call.step, effects=sorted(effects)))
-        if staged is None:
-            return await tool.run(arguments, workspace)
-        await uninterrupted(workspace.apply_edits)
-        return staged
+        return effects | {Effect.OUTSIDE} if Effect.RUNS_CODE in effects and await self._obstacle(root) else effects
 
-    async def _revert_protected(self, root: Path, changes: list[e.Change]) -> str:
-        """A mount can guard only a path that exists, so a command that creates a protected one is rolled back."""
-        if self.sandbox.enabled and self.sandbox.backend:
-            for change in changes:
-                if (
-                    change.after
-                    and change.after.kind != "folder"
-                    and self.sandbox.policy.forbids_creating(root / change.path)
-                ):
-                    await uninterrupted(self.checkpoints.restore, root, changes)
-                    return f"The command wrote {change.path}, which is protected, so its changes were rolled back."
+    async def call(self, order: Order) -> Events:
+        """Yields a request for approval, or else the call's start and end."""
+        started, effects = time.perf_counter(), await self.effects(order.step, order.root)
+        is_live = not LASTING.isdisjoint(effects)
+        checkpointed = is_live and Effect.WRITES_WORKSPACE in effects
+        workspace = self.workspace(order.root, order.draft, effects)
+        try:
+            tool, arguments = self._parsed(order.step)
+            if order.refusal:
+                raise Problem(order.refusal)
+            insistence = order.insistence
+            if checkpointed:
+                insistence = insistence or self.sandbox.gap(order.root, writes=True) or ""
+                insistence = await self._checkpoint(order, None) or insistence
+            if insistence or (is_live and not order.is_implied):
+                fingerprint = await asyncio.to_thread(_fingerprint, order.step, order.root)
+                if fingerprint != order.approved:
+                    reason = insistence or (await self._obstacle(order.root) if Effect.RUNS_CODE in effects else "")
+                    yield self._question(order, effects, reason, _shown(order.step), fingerprint)
+                    return
+            rehearsed = not is_live and Effect.WRITES_WORKSPACE in effects
+            yield e.ToolStarted(index=order.index, step=order.step, effects=sorted(effects), rehearsed=rehearsed)
+            result = await tool.run(arguments, [workspace, order.occasion, *self._services])
+            finished = _finished(order, "ok" if result.ok else "failed", result)
+            if rehearsed and (made := await asyncio.to_thread(workspace.draft.since_start)):
+                finished.rehearsed = made if result.ok else []
+                finished.output += "" if result.ok else "\nWhat it had changed was dropped."
+        except (Problem, OSError) as error:
+            finished = _refused(order, error)
+        if checkpointed:
+            finished.changes = await uninterrupted(self.checkpoints.changes_since, order.turn, order.root)
+            finished = await self._without_protected(order, finished)
+        finished.usage = Usage(tool_seconds=time.perf_counter() - started)
+        yield finished
+        if checkpointed:
+            self.release(order.turn, with_checkpoint=True)
+
+    async def apply(self, order: Order) -> Events:
+        """Make the draft real, exactly as it was shown."""
+        started, draft = time.perf_counter(), Draft(order.root, self.checkpoints, order.draft)
+        effects = frozenset({Effect.WRITES_WORKSPACE})
+        try:
+            await self._locks.acquire(order.turn, order.root)
+            outstanding = await asyncio.to_thread(applying.outstanding, draft)
+            lasting = await self._checkpoint(order, [change.path for change in outstanding])
+            effects |= {Effect.OUTSIDE} if lasting else set()
+            reason, fingerprint = order.insistence or lasting, applying.fingerprint(draft)
+            if (reason or not order.is_implied) and fingerprint != order.approved:
+                shown = order.caption + await self.preview(order.root, order.draft)
+                yield self._question(order, effects, reason, shown, fingerprint)
+                return
+            yield e.ToolStarted(index=order.index, step=Step(tool=APPLY), effects=sorted(effects))
+            await uninterrupted(applying.apply, draft, outstanding)
+            finished = _finished(order, "ok", ToolResult())
+        except (Problem, OSError) as error:
+            finished = _refused(order, error)
+        finished.changes = await uninterrupted(self.checkpoints.changes_since, order.turn, order.root)
+        finished.output = finished.output or changes.describe(finished.changes)
+        finished.usage = Usage(tool_seconds=time.perf_counter() - started)
+        yield finished
+        self.release(order.turn, with_checkpoint=True)
+
+    async def preview(self, root: Path, draft: Sequence[e.Change]) -> str:
+        whole = await asyncio.to_thread(Draft(root, self.checkpoints, draft).whole)
+        diffs = "".join(change.diff for change in changes.shown_diffs(whole))
+        return "\n".join([*changes.sentences(whole, LISTED_CHANGES, "\n  "), diffs]).rstrip("\n")
+
+    async def mark_unknown(self, order: Order, why: str) -> Events:
+        made = await uninterrupted(self.checkpoints.changes_since, order.turn, order.root)
+        yield e.ToolFinished(index=order.index, outcome="unknown", output=why, changes=made)
+        self.release(order.turn, with_checkpoint=True)
+
+    async def roll_back(self, turn: str, root: Path, made: list[e.Change]) -> tuple[list[e.Change], list[str]]:
+        await self._locks.acquire(turn, root)
+        try:
+            return await uninterrupted(self.checkpoints.restore, root, made)
+        finally:
+            self.release(turn)
+
+    def release(self, turn: str, with_checkpoint: bool = False) -> None:
+        self._locks.release(turn)
+        if with_checkpoint:
+            self.checkpoints.discard(turn)
+
+    def _parsed(self, step: Step) -> tuple[Tool, Arguments]:
+        if step.tool not in self.tools:
+            raise Invalid(f"{step.tool} is not a tool.")
+        return self.tools[step.tool], self.tools[step.tool].parse(step.args)
+
+    async def _obstacle(self, root: Path) -> str:
+        """Why no program can be rehearsed in this workspace."""
+        if self.sandbox.backend is None:
+            return "There is no sandbox, so this cannot be rehearsed."
+        try:
+            if not await self.sandbox.can_overlay(root):
+                await asyncio.to_thread(self.checkpoints.check_size, root)
+        except TooLarge as error:
+            return f"This cannot be rehearsed. {error}"
         return ""
 
+    async def _checkpoint(self, order: Order, paths: list[str] | None) -> str:
+        """Say so if none can be taken."""
+        await self._locks.acquire(order.turn, order.root)
+        self.checkpoints.discard(order.turn)
+        try:
+            await uninterrupted(self.checkpoints.take, order.turn, order.root, paths)
+        except (TooLarge, OSError) as error:
+            return f"This cannot be undone. {error}"
+        return ""
 
-def _cut(text: str, reader: Model) -> str:
-    limit = reader.profile.tool_output_max_tokens
-    text = text.encode(errors="replace").decode()
-    keep = min(len(text), limit * 8)
-    while (tokens := reader.count_tokens(text[: keep - keep // 3] + text[len(text) - keep // 3 :])) > limit:
-        keep = keep * limit // tokens - 1
-    if keep == len(text):
-        return text
-    note = f"[Cut: {len(text) - keep} of {len(text)} characters are left out here.]"
-    return f"{text[: keep - keep // 3]}\n{note}\n{text[len(text) - keep // 3 :]}"
+    def _question(
+        self, order: Order, effects: frozenset[Effect], reason: str, preview: str, fingerprint: str
+    ) -> e.ApprovalRequested:
+        self.release(order.turn, with_checkpoint=True)
+        return e.ApprovalRequested(
+            id=new_id(),
+            index=order.index,
+            step=order.step,
+            effects=sorted(effects),
+            reason="The files changed while this waited for approval." if order.approved else reason,
+            preview=preview,
+            fingerprint=fingerprint,
+        )
+
+    async def _without_protected(self, order: Order, finished: e.ToolFinished) -> e.ToolFinished:
+        """A mount can guard only a path that exists, so a command that creates a protected one is rolled back."""
+        for change in finished.changes if self.sandbox.enabled and self.sandbox.backend else ():
+            path = order.root / change.path
+            content = path if change.after and change.after.kind == "file" else None
+            if change.after and change.after.kind != "folder" and self.sandbox.policy.forbids_creating(path, content):
+                await uninterrupted(self.checkpoints.restore, order.root, finished.changes)
+                breach = f"The command wrote {change.path}, which is protected, so its changes were rolled back."
+                return _finished(order, "blocked", ToolResult(breach))
+        return finished
+
+
+def _finished(order: Order, outcome: e.Outcome, result: ToolResult) -> e.ToolFinished:
+    # A little over the room, so that a tool's own page is never cut.
+    output = without_middle(result.output.encode(errors="replace").decode(), order.occasion.room + 100)
+    return e.ToolFinished(
+        index=order.index, outcome=outcome, output=output, summary=result.summary, sources=list(result.sources)
+    )
+
+
+def _refused(order: Order, error: Exception) -> e.ToolFinished:
+    outcome: e.Outcome = (
+        "error" if isinstance(error, Invalid) else "not_found" if isinstance(error, NotFound) else "blocked"
+    )
+    return _finished(order, outcome, ToolResult(str(error)))
+
+
+def _shown(step: Step) -> str:
+    given = {name: value for name, value in step.args.items() if value not in ("", False, None)}
+    return "\n".join(str(value) if len(given) == 1 else f"{name}: {value}" for name, value in given.items())
+
+
+def _fingerprint(step: Step, root: Path) -> str:
+    """A command is bound to the files that it names, such as the script that it runs."""
+    digest = hashlib.sha256(step.model_dump_json().encode())
+    words = [word for value in step.args.values() if isinstance(value, str) for word in (value, *value.split())]
+    for path in filter(os.path.isfile, (root / word.strip("'\";") for word in words[:200])):
+        digest.update(os.fsencode(path.resolve()))
+        if os.access(path, os.R_OK):
+            with path.open("rb") as file:
+                digest.update(hashlib.file_digest(file, "sha256").digest())
+    return digest.hexdigest()

@@ -2,6 +2,7 @@
 
 import asyncio
 from dataclasses import dataclass
+from typing import Any
 
 from daat_locus.core.errors import Busy, Invalid
 from daat_locus.engine.model_files import is_path
@@ -25,6 +26,9 @@ class Pulls:
 
     def all(self) -> list[PullView]:
         return [view for view, _ in self._pulls.values()]
+
+    def installed(self) -> list[dict[str, Any]]:
+        return self._engines.files.installed()
 
     def start(self, spec: str, revision: str) -> PullView:
         if is_path(spec):

@@ -2,18 +2,22 @@
 
 import asyncio
 import logging
+from collections.abc import Callable
 from pathlib import Path
 
 from daat_locus.agent import compaction
-from daat_locus.agent.conversation import Conversation
+from daat_locus.config.settings import Settings
 from daat_locus.core import events as e
 from daat_locus.core.errors import Conflict, Forbidden, Invalid, Problem
+from daat_locus.core.text import clip
 from daat_locus.core.turn import Turn
-from daat_locus.core.words import clip
+from daat_locus.providers.models import Models
+from daat_locus.runtime.gate import Gate
+from daat_locus.runtime.knowledge import Knowledge
 from daat_locus.runtime.streams import Streams
 from daat_locus.runtime.turns import Turns
 from daat_locus.runtime.views import TurnRequest
-from daat_locus.sandbox.workspace import Workspace
+from daat_locus.sandbox.paths import Paths
 from daat_locus.store.log import Log, Session
 
 log = logging.getLogger(__name__)
@@ -21,14 +25,23 @@ TITLE_LENGTH = 120
 
 
 class Sessions:
-    def __init__(self, store: Log, streams: Streams, turns: Turns) -> None:
+    def __init__(
+        self,
+        store: Log,
+        streams: Streams,
+        turns: Turns,
+        models: Models,
+        knowledge: Knowledge,
+        gate: Callable[[], Gate],
+        settings: Callable[[], Settings],
+    ) -> None:
+        self._models, self._knowledge, self._gate, self._settings = models, knowledge, gate, settings
         self._store, self._streams, self._turns = store, streams, turns
         self._titling: dict[str, asyncio.Task[None]] = {}
 
     async def create(self, title: str = "", workspace: str | None = None, shared: bool = False) -> Session:
-        rig = self._turns.rig
         try:
-            root = Path(workspace or rig.settings.daemon.workspace).expanduser()
+            root = Path(workspace or self._settings().daemon.workspace).expanduser()
             if not workspace:
                 root.mkdir(parents=True, exist_ok=True)
             usable = root.is_absolute() and root.is_dir()
@@ -38,13 +51,13 @@ class Sessions:
             raise Invalid(
                 f"The workspace {workspace!r} is not a folder.", "Give the full path of one on the daemon's machine."
             )
-        if rig.gate.sandbox.policy.protects(root.resolve()) or root.resolve() == Path("/"):
+        if not self._gate().paths(root).can_be_workspace:
             raise Forbidden(f"{root} is protected, so it cannot be a workspace.", "Choose another folder.")
-        rig.skills.reload()
+        self._knowledge.skills.reload()
         return await self._store.create_session(title.strip(), root.resolve(), shared)
 
-    def workspace(self, session: str) -> Workspace:
-        return Workspace(Path(self._store.session(session).workspace), self._turns.rig.gate.sandbox)
+    def paths(self, session: str) -> Paths:
+        return self._gate().paths(Path(self._store.session(session).workspace))
 
     async def say(
         self, session: str, request: TurnRequest, idempotency_key: str | None = None, source: e.Source = "api"
@@ -70,28 +83,28 @@ class Sessions:
         if titling := self._titling.get(session):
             titling.cancel()
             await asyncio.wait([titling])
-        rig = self._turns.rig
         async with self._turns.paused(session):
             for _, turn, _ in self._store.open_turns(session):
-                rig.gate.checkpoints.discard(turn)
+                self._gate().release(turn, with_checkpoint=True)
             await self._store.delete_session(session)
         self._turns.last_prompts.pop(session, None)
-        await rig.models.engines.forget(session)
+        await self._models.engines.forget(session)
 
     async def compact(self, session: str) -> e.Compacted:
-        rig = self._turns.rig
         async with self._turns.paused(session, halt=False):
             earlier, turns = self._store.context(session)
             if self._store.open_turns(session) or len(turns) < 2:
                 raise Conflict("There is nothing to compact yet.", "It takes two turns, with none still open.")
-            conversation = Conversation(session, rig.persona(), "", earlier.summary if earlier else "", turns)
-            event = await compaction.compact(await rig.models.get(rig.models.roles["efficient"]), conversation, keep=0)
+            model, summary = await self._models.get(self._models.roles["efficient"]), earlier.summary if earlier else ""
+            about = self._store.session(session)
+            conversation = self._knowledge.conversation(about, summary, turns, self._gate().tools, model.profile.small)
+            event = await compaction.compact(model, conversation, keep=0)
             event.turn = turns[-1].id
             await self._store.append(session, event)
             return event
 
     async def _shorten_title(self, session: str, turn: Turn) -> None:
-        models, clipped = self._turns.rig.models, self._store.session(session).title
+        models, clipped = self._models, self._store.session(session).title
         try:
             await self._turns.wait(session, turn.id)
             title = await compaction.title(await models.get(models.roles["efficient"]), session, turn.text)

@@ -1,12 +1,14 @@
 """Whether the daemon is ready, and what it runs on."""
 
 import time
+from collections.abc import Callable
 from importlib.metadata import version
+from pathlib import Path
 
 from pydantic import BaseModel
 
-from daat_locus.providers.models import ModelState
-from daat_locus.runtime.turns import Turns
+from daat_locus.providers.models import Models, ModelState
+from daat_locus.sandbox.sandbox import Sandbox
 from daat_locus.store.log import Log
 
 
@@ -24,27 +26,26 @@ class StatusView(BaseModel):
 
 
 class Status:
-    def __init__(self, store: Log, turns: Turns) -> None:
+    def __init__(self, store: Log, models: Models, sandbox: Callable[[], Sandbox]) -> None:
         self.warm = False
         self.connections: dict[str, str] = {}
         self.config_notices: list[str] = []
-        self._store, self._turns = store, turns
+        self._store, self._models, self._sandbox = store, models, sandbox
         self._started = time.monotonic()
         self._version = version("daat-locus")
 
     def view(self) -> StatusView:
-        rig = self._turns.rig
-        models = rig.models
+        models, sandbox = self._models, self._sandbox()
         failed = [state.detail for state in models.states.values() if state.state == "failed"]
-        gap = rig.gate.sandbox.gap(rig.home.root, writes=False)
+        gap = sandbox.gap(Path(), writes=False)
         loaded = all(models.states[key].state == "ready" for key in models.roles.values())
         return StatusView(
-            ready=self.warm and (loaded or rig.settings.engine.passthrough),
+            ready=self.warm and (loaded or models.engines.settings.passthrough),
             version=self._version,
             uptime_seconds=round(time.monotonic() - self._started, 1),
             models=list(models.states.values()),
             roles={str(role): key for role, key in models.roles.items()},
-            sandbox=rig.gate.sandbox.backend or "none",
+            sandbox=sandbox.backend or "none",
             notices=[*filter(None, [models.engines.notice, gap]), *failed, *self.config_notices],
             open_turns=len(self._store.open_turns()),
             connections=self.connections,

@@ -2,20 +2,12 @@
 
 import json
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any
 
 from daat_locus.agent.prompting import render
-from daat_locus.core.model import Message, Schema, object_schema
+from daat_locus.core.model import Function, Message, Schema, object_schema
 
 NO_TOOL = "no_tool"
-
-
-@dataclass(frozen=True)
-class Function:
-    name: str
-    description: str
-    parameters: Schema
 
 
 def call_text(name: str, arguments: str) -> str:

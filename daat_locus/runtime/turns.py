@@ -3,7 +3,7 @@
 import asyncio
 import logging
 from collections import OrderedDict
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from contextlib import aclosing, asynccontextmanager
 from functools import partial
 from pathlib import Path
@@ -12,13 +12,16 @@ from weakref import WeakValueDictionary
 
 import tzlocal
 
+from daat_locus.config.settings import Settings
 from daat_locus.core import events as e
 from daat_locus.core.errors import Busy, Conflict, Invalid, NotFound, TooLarge
 from daat_locus.core.model import Request, Usage
 from daat_locus.core.turn import Turn
 from daat_locus.core.zones import is_zone
+from daat_locus.providers.models import Models
 from daat_locus.runtime.driver import Driver
-from daat_locus.runtime.rig import Rig
+from daat_locus.runtime.gate import Gate
+from daat_locus.runtime.knowledge import Knowledge
 from daat_locus.runtime.streams import Streams
 from daat_locus.runtime.views import ApprovalView, TurnRequest, approval_view
 from daat_locus.store.log import Log, new_id
@@ -33,8 +36,17 @@ RETRY_SECONDS = 5
 
 
 class Turns:
-    def __init__(self, store: Log, streams: Streams, rig: Rig) -> None:
-        self.rig = rig
+    def __init__(
+        self,
+        store: Log,
+        streams: Streams,
+        models: Models,
+        knowledge: Knowledge,
+        gate: Callable[[], Gate],
+        settings: Callable[[], Settings],
+    ) -> None:
+        """A change of settings makes a new gate, and a running turn keeps the one that it started with."""
+        self._models, self._knowledge, self._gate, self._settings = models, knowledge, gate, settings
         self.spent = Usage()
         self.last_prompts: OrderedDict[str, list[Request]] = OrderedDict()
         self._store, self._streams = store, streams
@@ -68,13 +80,13 @@ class Turns:
                 return earlier
             if len(self._store.open_turns(session)) >= MAX_OPEN_PER_SESSION or len(self._workers) >= MAX_OPEN:
                 raise Busy("Too many turns are waiting.", "Let some finish, or cancel them.")
-            approve_all = self.rig.settings.approve_all if request.approve_all is None else request.approve_all
+            approve_all = self._settings().approve_all if request.approve_all is None else request.approve_all
             event = e.TurnQueued(
                 turn=new_id(),
                 text=request.text,
                 approve_all=approve_all,
                 dry_run=request.dry_run,
-                timezone=request.timezone or self.rig.settings.timezone or server_zone(),
+                timezone=request.timezone or self._settings().timezone or server_zone(),
                 source=source,
                 scheduled=scheduled,
             )
@@ -121,7 +133,7 @@ class Turns:
             if self._store.turn(session, turn_id).status == "running":
                 await self._halt(session)
             if not self._store.turn(session, turn_id).ended:
-                await self._driver(session, turn_id).stop("cancelled", "Stopped.")
+                await self._driver(session, turn_id).cancel()
         return self._store.turn(session, turn_id)
 
     async def undo(self, session: str, turn_id: str) -> e.RolledBack:
@@ -131,12 +143,8 @@ class Turns:
                 raise Conflict("This turn has not ended.", "Cancel it first.")
             if not turn.changes or (turn.undone and not turn.undone.kept):
                 raise Conflict("This turn has no changes to undo.")
-            try:
-                undone, kept = await self.rig.gate.roll_back(
-                    turn_id, Path(self._store.session(session).workspace), turn.changes
-                )
-            finally:
-                self.rig.gate.locks.release(turn_id)
+            root = Path(self._store.session(session).workspace)
+            undone, kept = await self._gate().roll_back(turn_id, root, turn.changes)
             event = e.RolledBack(turn=turn_id, by="person", changes=undone, kept=kept)
             await self._store.append(session, event)
             return event
@@ -164,9 +172,8 @@ class Turns:
         return self._locks.setdefault(name, asyncio.Lock())
 
     def _driver(self, session: str, turn_id: str) -> Driver:
-        return Driver(
-            self.rig, self._store, self._store.session(session), turn_id, partial(self._streams.publish, session)
-        )
+        parts = (self._store, self._models, self._knowledge, self._gate(), self._settings())
+        return Driver(*parts, self._store.session(session), turn_id, partial(self._streams.publish, session))
 
     def _wake(self, session: str) -> None:
         if session not in self._workers and self._next(session):

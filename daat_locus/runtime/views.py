@@ -3,10 +3,11 @@
 from pydantic import BaseModel
 
 from daat_locus.core import events as e
+from daat_locus.core.changes import net_changes
 from daat_locus.core.model import Usage
 from daat_locus.core.plan import Step
 from daat_locus.core.tool import Effect
-from daat_locus.core.turn import Turn, net_changes
+from daat_locus.core.turn import Turn
 
 
 class TurnRequest(BaseModel, extra="forbid"):
@@ -59,7 +60,7 @@ def turn_view(session: str, turn: Turn) -> TurnView:
         answer=turn.ended.answer if turn.ended else None,
         verdict=turn.ended.verdict if turn.ended else None,
         evidence=attempt.judged.evidence if attempt and attempt.judged else [],
-        plan=attempt.plan.steps if attempt else [],
+        plan=[step for each in turn.attempts for step in each.plan.steps],
         changed=[change.path for change in net_changes(turn.changes)],
         approval=approval_view(session, turn),
         usage=turn.usage,

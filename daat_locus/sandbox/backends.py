@@ -13,12 +13,21 @@ DEVICES = [f"/dev/{name}" for name in ("null", "zero", "full", "random", "urando
 
 
 @dataclass(frozen=True)
+class Layers:
+    """The folders of an overlay. What is written to the workspace lands in the upper one."""
+
+    upper: Path
+    work: Path
+
+
+@dataclass(frozen=True)
 class Grant:
     policy: Policy
     workspace: Path
     scratch: Path
     writes: bool
     network: bool
+    layers: Layers | None = None
 
     @property
     def hidden(self) -> list[Path]:
@@ -34,8 +43,17 @@ class Grant:
 def bubblewrap(command: list[str], grant: Grant) -> Order:
     mounts: list[object] = ["--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc"]
     mounts += ["--bind", grant.scratch, grant.scratch]
-    protected = grant.policy.protected_in(grant.workspace) if grant.writes else []
-    if grant.writes:
+    protected = grant.policy.protected_in(grant.workspace) if grant.writes and not grant.layers else []
+    if grant.layers:
+        mounts += [
+            "--overlay-src",
+            grant.workspace,
+            "--overlay",
+            grant.layers.upper,
+            grant.layers.work,
+            grant.workspace,
+        ]
+    elif grant.writes:
         # A mount point cannot be renamed, so nothing guarded can be moved aside and replaced.
         parents = {parent for path in [*protected, *grant.hidden] for parent in path.parents}
         for folder in sorted({grant.workspace} | {path for path in parents if path.is_relative_to(grant.workspace)}):

@@ -42,11 +42,11 @@ class Policy:
         by_name = any(f"/{name}/" in text for name in PROTECTED) or text.endswith("/.git/")
         return by_name or _under(path, self.hidden + self.skill_folders)
 
-    def forbids_creating(self, path: Path) -> bool:
-        """As `protects`, but for the harmless files that `git init` writes."""
-        if path.parent.name == ".git" and path.name == "config" and not path.is_symlink():
-            return not PLAIN_GIT_CONFIG.fullmatch(path.read_text(errors="replace"))
-        return self.protects(path) and path.suffix != ".sample"
+    def forbids_creating(self, path: Path, content: Path | None) -> bool:
+        """As `protects`, but for the harmless files that `git init` writes. A link has no content."""
+        if content and path.parts[-2:] == (".git", "config"):
+            return not PLAIN_GIT_CONFIG.fullmatch(content.read_text(errors="replace"))
+        return self.protects(path) and not (content and path.suffix == ".sample")
 
     def protected_in(self, workspace: Path) -> list[Path]:
         """The protected paths that exist now, in the workspace or in projects near its top."""

@@ -10,11 +10,13 @@ from pathlib import Path
 
 from daat_locus.config.settings import SandboxSettings
 from daat_locus.core.errors import Unavailable
-from daat_locus.sandbox.backends import BACKENDS, Grant
+from daat_locus.sandbox.backends import BACKENDS, Grant, Layers
 from daat_locus.sandbox.policy import Policy
 
 SUPERVISOR = Path(__file__).with_name("supervisor.py")
 KEPT_VARIABLES = ("PATH", "HOME", "USER", "LOGNAME", "LANG", "LANGUAGE", "LC_ALL", "LC_CTYPE", "TZ", "SSL_CERT_FILE")
+# Keeps a program that only looks from leaving caches, which would count as changes.
+NO_LITTER = {"PYTHONDONTWRITEBYTECODE": "1", "PYTEST_ADDOPTS": "-p no:cacheprovider", "GIT_OPTIONAL_LOCKS": "0"}
 KEPT_OUTPUT = 1 << 20
 MAX_OUTPUT = 256 << 20
 INSTALL_BUBBLEWRAP = "Install bubblewrap, for example with `sudo apt install bubblewrap`."
@@ -28,12 +30,22 @@ class Exit:
     """The limit that ended the process, if one did."""
 
 
+def _keeps_attributes(folder: str) -> bool:
+    """Without them an overlay mounts, but cannot mark a folder that was removed and made again."""
+    try:
+        os.setxattr(folder, "user.trial", b"")
+    except OSError:
+        return False
+    return True
+
+
 class Sandbox:
     def __init__(self, settings: SandboxSettings, policy: Policy, timeout: float = 120) -> None:
         self.enabled = settings.enabled
         self.policy = policy if settings.enabled else Policy(())
         self.backend: str | None = None
         self.refusals: dict[str, str] = {}
+        self._overlays: dict[Path, bool] = {}
         self._settings = settings
         self._timeout = timeout
 
@@ -50,6 +62,16 @@ class Sandbox:
                 self.backend, self.refusals[name] = None, trial.output.strip()
         return self
 
+    async def can_overlay(self, workspace: Path) -> bool:
+        """That takes bubblewrap 0.11 and Linux 5.11, and fails on some file systems and above a mount point."""
+        if self.backend == "bubblewrap" and workspace not in self._overlays:
+            with tempfile.TemporaryDirectory() as upper, tempfile.TemporaryDirectory() as work:
+                layers = Layers(Path(upper).resolve(), Path(work).resolve())
+                is_apart = not layers.upper.is_relative_to(workspace)
+                works = is_apart and _keeps_attributes(upper)
+                self._overlays[workspace] = works and not (await self.run(["true"], workspace, layers=layers)).code
+        return self._overlays.get(workspace, False)
+
     def gap(self, workspace: Path, writes: bool) -> str | None:
         """A promise that the backend in force cannot keep for a command in this workspace."""
         if not self.enabled or self._settings.strong_filesystem == "off":
@@ -61,19 +83,25 @@ class Sandbox:
         return None
 
     async def run(
-        self, command: list[str], workspace: Path, writes: bool = False, network: bool = False, keep: int = KEPT_OUTPUT
+        self,
+        command: list[str],
+        workspace: Path,
+        writes: bool = False,
+        network: bool = False,
+        keep: int = KEPT_OUTPUT,
+        layers: Layers | None = None,
     ) -> Exit:
         if self.backend is None and self.enabled and self._settings.strong_filesystem == "required":
             raise Unavailable('sandbox.strong_filesystem is "required", and no backend works.', INSTALL_BUBBLEWRAP)
         with tempfile.TemporaryDirectory(prefix="daat-locus-", ignore_cleanup_errors=True) as scratch:
             order = {"command": command}
             if self.backend:
-                grant = Grant(self.policy, workspace, Path(scratch).resolve(), writes, network)
+                grant = Grant(self.policy, workspace, Path(scratch).resolve(), writes, network, layers)
                 order = await asyncio.to_thread(BACKENDS[self.backend][1], command, grant)
             process = await asyncio.create_subprocess_exec(
                 *(sys.executable, "-I", "-S", str(SUPERVISOR)),
                 cwd=workspace,
-                env=self._environment() | {"TMPDIR": scratch, "PYTHONDONTWRITEBYTECODE": "1"},
+                env=self._environment() | NO_LITTER | {"TMPDIR": scratch},
                 stdin=asyncio.subprocess.PIPE,
                 stdout=asyncio.subprocess.PIPE,
                 stderr=asyncio.subprocess.STDOUT,
@@ -90,7 +118,9 @@ class Sandbox:
         return Exit(process.returncode or 0, output, stopped)
 
     def _environment(self) -> dict[str, str]:
-        return {name: value for name, value in os.environ.items() if name in KEPT_VARIABLES or not self.enabled}
+        kept = {name: value for name, value in os.environ.items() if name in KEPT_VARIABLES or not self.enabled}
+        # Last, so that `python` is found on a machine that has only `python3`.
+        return kept | {"PATH": os.pathsep.join([*os.get_exec_path(), os.path.dirname(sys.executable)])}
 
     async def _collect(self, stream: asyncio.StreamReader, keep: int) -> tuple[str, str]:
         """Keep the start and the end of long output, since errors come last."""

@@ -11,7 +11,7 @@ from pydantic import BaseModel, Field
 
 from daat_locus.auth.tokens import COOKIE_SECONDS, Scope, TokenInfo, Tokens
 from daat_locus.config import editing, loading
-from daat_locus.config.home import write_atomically
+from daat_locus.config.home import Home, write_atomically
 from daat_locus.core.errors import Forbidden, Invalid
 from daat_locus.runtime.pulls import Pulls, PullView
 from daat_locus.runtime.status import Status, StatusView
@@ -49,9 +49,9 @@ class SettingList(BaseModel):
 
 
 def router(
-    tokens: Tokens, status: Status, turns: Turns, pulls: Pulls, reload: Callable[[], Awaitable[None]]
+    home: Home, tokens: Tokens, status: Status, turns: Turns, pulls: Pulls, reload: Callable[[], Awaitable[None]]
 ) -> APIRouter:
-    routes, home = APIRouter(), turns.rig.home
+    routes = APIRouter()
 
     @routes.get("/healthz")
     async def health() -> dict[str, bool]:
@@ -100,7 +100,7 @@ def router(
 
     @routes.get("/api/persona")
     async def read_persona() -> Persona:
-        return Persona.model_construct(text=turns.rig.persona())
+        return Persona.model_construct(text=home.read_persona())
 
     @routes.put("/api/persona", status_code=204)
     async def write_persona(body: Persona) -> None:
@@ -108,7 +108,7 @@ def router(
 
     @routes.get("/api/models")
     async def list_model_files() -> dict[str, list[Any]]:
-        return {"installed": turns.rig.models.engines.files.installed(), "pulls": pulls.all()}
+        return {"installed": pulls.installed(), "pulls": pulls.all()}
 
     @routes.post("/api/models")
     async def pull_model(body: Pull) -> PullView:

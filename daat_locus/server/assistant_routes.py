@@ -8,8 +8,8 @@ from pydantic import BaseModel
 
 from daat_locus.core.errors import Conflict
 from daat_locus.notes.notebook import Notebook
-from daat_locus.runtime.schedules import Schedules
-from daat_locus.store.schedules import Schedule
+from daat_locus.schedules.book import Schedules
+from daat_locus.schedules.store import Schedule
 from daat_locus.store.telegram import Person, TelegramStore
 
 FOUND_LINES = 200

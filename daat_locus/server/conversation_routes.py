@@ -7,13 +7,13 @@ from pydantic import BaseModel, Field
 
 from daat_locus.core.errors import Invalid
 from daat_locus.core.events import Event, RolledBack
+from daat_locus.core.text import COMMAND
 from daat_locus.core.turn import fold
-from daat_locus.core.words import COMMAND
-from daat_locus.runtime.commands import CommandReply, Commands, Completion
 from daat_locus.runtime.sessions import Sessions
 from daat_locus.runtime.turns import Turns
 from daat_locus.runtime.views import ApprovalView, TurnRequest, TurnView, turn_view
 from daat_locus.server import markup
+from daat_locus.slash.commands import CommandReply, Commands, Completion
 from daat_locus.store.log import Log, Session
 
 Position = Annotated[int, Query(ge=0, le=1 << 53)]

@@ -3,6 +3,7 @@
 import asyncio
 import re
 import tempfile
+from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated
 
@@ -12,7 +13,6 @@ from pydantic import BaseModel
 
 from daat_locus.core.errors import Invalid, NotFound
 from daat_locus.runtime.sessions import Sessions
-from daat_locus.runtime.turns import Turns
 from daat_locus.server.guard import MAX_UPLOAD, check_length
 
 BINARY = "application/octet-stream"
@@ -24,12 +24,12 @@ class Uploaded(BaseModel):
     path: str
 
 
-def router(sessions: Sessions, turns: Turns) -> APIRouter:
+def router(sessions: Sessions, stored_copy: Callable[[str], Path]) -> APIRouter:
     routes = APIRouter(prefix="/api")
 
     @routes.post("/sessions/{session}/files", openapi_extra={"requestBody": BINARY_CONTENT})
     async def upload_file(session: str, name: Name, request: Request) -> Uploaded:
-        workspace = sessions.workspace(session)
+        workspace = sessions.paths(session)
         if re.search(r"[/\\\x00-\x1f]", name) or not name.strip(".") or name[0] == "~" or len(name.encode()) > 200:
             raise Invalid(f"{name!r} cannot name a file.", "Give a short name without a folder.")
         workspace.writable(name, follow=False)
@@ -47,7 +47,7 @@ def router(sessions: Sessions, turns: Turns) -> APIRouter:
     @routes.get("/sessions/{session}/files", response_class=FileResponse, responses={200: BINARY_CONTENT})
     async def download_file(session: str, path: Name) -> FileResponse:
         try:
-            file = sessions.workspace(session).own_file(path)
+            file = sessions.paths(session).own_file(path)
         except OSError as error:
             raise Invalid(f"That path cannot be read: {error.strerror}.") from None
         return FileResponse(file, media_type=BINARY, filename=file.name)
@@ -55,8 +55,8 @@ def router(sessions: Sessions, turns: Turns) -> APIRouter:
     @routes.get("/checkpoints/{digest}", response_class=FileResponse, responses={200: BINARY_CONTENT})
     async def download_checkpoint(digest: str) -> FileResponse:
         """A file as it was. The digest is the `content` of a change's `before` or `after`."""
-        if not re.fullmatch("[0-9a-f]{64}", digest) or not turns.rig.gate.checkpoints.blob(digest).exists():
+        if not re.fullmatch("[0-9a-f]{64}", digest) or not stored_copy(digest).exists():
             raise NotFound("There is no such copy.", "It may have expired; see checkpoints.keep_days.")
-        return FileResponse(turns.rig.gate.checkpoints.blob(digest), media_type=BINARY, filename=digest[:12])
+        return FileResponse(stored_copy(digest), media_type=BINARY, filename=digest[:12])
 
     return routes

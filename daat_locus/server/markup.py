@@ -7,9 +7,8 @@ from pygments.formatters.html import HtmlFormatter
 from pygments.lexers import get_lexer_by_name
 from pygments.util import ClassNotFound
 
-from daat_locus.agent.notation import Calls
+from daat_locus.core.text import fenced
 from daat_locus.core.turn import Turn
-from daat_locus.core.words import fenced
 from daat_locus.store.log import Session
 
 LONGEST_HIGHLIGHTED = 20_000
@@ -49,6 +48,6 @@ def transcript(session: Session, turns: list[Turn]) -> str:
     for turn in turns:
         parts += ["## You", turn.text, "## daat-locus"]
         for attempt in turn.attempts:
-            parts += [fenced(f"{Calls().write([step])}\n{result.output}") for step, result in attempt.results]
+            parts += [fenced(f"{step}\n{result.output}") for step, result in attempt.results]
         parts += [turn.ended.answer, f"Verdict: {turn.ended.verdict}"] if turn.ended else [f"({turn.status})"]
     return "\n\n".join(parts) + "\n"

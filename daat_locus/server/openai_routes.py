@@ -3,7 +3,7 @@
 import asyncio
 import json
 import time
-from collections.abc import AsyncGenerator, AsyncIterator
+from collections.abc import AsyncGenerator, AsyncIterator, Callable
 from contextlib import aclosing
 from dataclasses import replace
 from typing import Any
@@ -12,10 +12,11 @@ from fastapi import APIRouter, Response
 from fastapi import Request as HttpRequest
 from fastapi.responses import JSONResponse, StreamingResponse
 
+from daat_locus.config.settings import Settings
 from daat_locus.core.errors import Busy, Invalid, NotFound, Problem
 from daat_locus.core.model import Finished, Model, Request, Text, Usage, complete
+from daat_locus.providers.models import Models
 from daat_locus.runtime import tool_calling
-from daat_locus.runtime.turns import Turns
 from daat_locus.server import errors
 from daat_locus.server.openai_shapes import ChatRequest
 from daat_locus.store.log import new_id
@@ -99,22 +100,22 @@ async def _streamed(head: dict[str, Any], deltas: AsyncGenerator[Delta | Ending,
     return StreamingResponse(lines(), media_type="text/event-stream")
 
 
-def router(turns: Turns) -> APIRouter:
+def router(models: Models, settings: Callable[[], Settings]) -> APIRouter:
     routes = APIRouter(prefix="/v1")
     slots = asyncio.Semaphore(MAX_COMPLETIONS)
 
     async def limited(body: ChatRequest) -> AsyncGenerator[Delta | Ending, None]:
         if slots.locked():
             raise Busy(f"{MAX_COMPLETIONS} completions are in progress.", "Try again shortly.")
-        async with slots, aclosing(_deltas(await turns.rig.models.get(body.model), body)) as deltas:
+        async with slots, aclosing(_deltas(await models.get(body.model), body)) as deltas:
             async for delta in deltas:
                 yield delta
 
     @routes.get("/models")
     async def list_models() -> dict[str, Any]:
-        models = turns.rig.settings.models
         data = [
-            {"id": key, "object": "model", "created": 0, "owned_by": model.provider} for key, model in models.items()
+            {"id": key, "object": "model", "created": 0, "owned_by": model.provider}
+            for key, model in settings().models.items()
         ]
         return {"object": "list", "data": data}
 

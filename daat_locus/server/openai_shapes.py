@@ -5,8 +5,8 @@ from typing import Any, Literal
 from pydantic import BaseModel, Field
 
 from daat_locus.core.errors import Invalid
-from daat_locus.core.model import Message, Request, Schema
-from daat_locus.runtime.tool_calling import Function, call_text, with_tools
+from daat_locus.core.model import Function, Message, Request, Schema
+from daat_locus.runtime.tool_calling import call_text, with_tools
 
 
 class TextPart(BaseModel):

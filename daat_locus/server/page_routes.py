@@ -10,14 +10,14 @@ from fastapi.responses import HTMLResponse
 from daat_locus.auth.tokens import Tokens
 from daat_locus.config import editing, loading
 from daat_locus.core.errors import Problem
-from daat_locus.runtime.commands import Commands
+from daat_locus.runtime.knowledge import Knowledge
 from daat_locus.runtime.pulls import Pulls
-from daat_locus.runtime.schedules import Schedules
 from daat_locus.runtime.status import Status
-from daat_locus.runtime.turns import Turns
+from daat_locus.schedules.book import Schedules
 from daat_locus.server.assistant_routes import note_titles
 from daat_locus.server.conversation_routes import Position
 from daat_locus.server.pages import Pages
+from daat_locus.slash.commands import Commands
 from daat_locus.store.log import Log
 from daat_locus.store.telegram import TelegramStore
 
@@ -29,7 +29,7 @@ LOG_LINES = 300
 def router(
     pages: Pages,
     store: Log,
-    turns: Turns,
+    knowledge: Knowledge,
     status: Status,
     commands: Commands,
     tokens: Tokens,
@@ -75,7 +75,7 @@ def router(
 
     @routes.get("/parts/models")
     async def model_files() -> HTMLResponse:
-        return pages.page("model_files", installed=turns.rig.models.engines.files.installed(), pulls=pulls.all())
+        return pages.page("model_files", installed=pulls.installed(), pulls=pulls.all())
 
     @routes.get("/schedules")
     async def schedule_list() -> HTMLResponse:
@@ -83,7 +83,7 @@ def router(
 
     @routes.get("/notes")
     async def notes(q: str = "", title: str = "") -> HTMLResponse:
-        book = turns.rig.notes
+        book = knowledge.notes
         try:
             text = book.read(title) if title else None
         except Problem as problem:
@@ -97,16 +97,16 @@ def router(
 
     @routes.get("/skills")
     async def skills() -> HTMLResponse:
-        library, workspace = turns.rig.skills, commands.workspace(None)
+        library, workspace = knowledge.skills, commands.workspace(None)
         return framed("skills", skills=library.states(workspace), roots=library.roots(workspace))
 
     @routes.get("/models")
     async def models() -> HTMLResponse:
-        return framed("models", installed=turns.rig.models.engines.files.installed(), pulls=pulls.all())
+        return framed("models", installed=pulls.installed(), pulls=pulls.all())
 
     @routes.get("/persona")
     async def persona() -> HTMLResponse:
-        return framed("persona", text=turns.rig.persona())
+        return framed("persona", text=knowledge.home.read_persona())
 
     @routes.get("/tokens")
     async def token_list() -> HTMLResponse:
@@ -116,14 +116,14 @@ def router(
     async def settings() -> HTMLResponse:
         try:
             return framed(
-                "settings", settings=editing.describe(loading.load(turns.rig.home)), file=turns.rig.home.config
+                "settings", settings=editing.describe(loading.load(knowledge.home)), file=knowledge.home.config
             )
         except Problem as problem:
             return framed("problem", problem=problem)
 
     @routes.get("/logs")
     async def logs() -> HTMLResponse:
-        with turns.rig.home.log.open(errors="replace") as file:
+        with knowledge.home.log.open(errors="replace") as file:
             return framed("logs", lines=deque(file, LOG_LINES))
 
     @routes.get("/status")

@@ -11,9 +11,8 @@ from typing import Any
 import jinja2
 from fastapi.responses import HTMLResponse
 
-from daat_locus.agent.answer import describe_changes
-from daat_locus.agent.notation import Calls
-from daat_locus.core.turn import Turn, net_changes
+from daat_locus.core.changes import describe, net_changes
+from daat_locus.core.turn import Turn
 from daat_locus.server import markup
 
 _package = Path(__file__).parent.parent
@@ -40,9 +39,9 @@ class Pages:
         self._templates.filters.update(
             markdown=markup.markdown,
             diff=markup.diff,
-            call=lambda step: Calls().write([step]),
+            call=str,
             net=net_changes,
-            described=describe_changes,
+            described=describe,
             day=lambda seconds: f"{datetime.fromtimestamp(seconds, UTC):%Y-%m-%d}",
             typed=lambda value: "" if value is None else value if isinstance(value, str) else json.dumps(value),
         )

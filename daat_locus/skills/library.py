@@ -10,7 +10,8 @@ import tomli_w
 
 from daat_locus.config.home import Home, write_atomically
 from daat_locus.core.errors import Conflict, NotFound
-from daat_locus.core.words import clip, relevance, stems
+from daat_locus.core.text import clip
+from daat_locus.search.index import rank, weight
 from daat_locus.skills.skill import Skill, read_skill
 
 PROJECT_MARKERS = (".git", "AGENTS.md", "Cargo.toml", "package.json", "pyproject.toml", "go.mod")
@@ -21,6 +22,7 @@ BODY_CHARACTERS = {False: 60_000, True: 4000}
 MENTION = re.compile(r"\$([A-Za-z0-9_:-]+)")
 COMMON_VARIABLES = frozenset({"HOME", "PATH", "USER", "SHELL", "PWD", "TMPDIR", "TEMP", "TMP", "LANG", "TERM"})
 OFFERED = 3
+CLEAR_MATCH = 1.75
 
 
 class SkillLibrary:
@@ -106,11 +108,9 @@ class SkillLibrary:
         return [skill for skill, state in self.states(workspace) if state == "enabled"]
 
     def _matching(self, workspace: Path, text: str) -> list[Skill]:
-        skills, wanted = self._automatic(workspace), stems(text[:2000])
-        summaries = [f"{skill.name} {skill.description}" for skill in skills]
-        scores = relevance(text[:2000], summaries)
-        best = sorted(range(len(skills)), key=lambda index: -scores[index])[:OFFERED]
-        return [skills[index] for index in best if len(stems(summaries[index]) & wanted) >= max(2, len(wanted) // 3)]
+        skills = self._automatic(workspace)
+        hits = rank(text[:2000], [f"{skill.name} {skill.description}" for skill in skills])[:OFFERED]
+        return [skills[hit.row] for hit in hits if hit.share > 1 / 3 and sum(map(weight, hit.words)) >= CLEAR_MATCH]
 
 
 def _line(skill: Skill) -> str:

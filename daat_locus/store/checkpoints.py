@@ -13,17 +13,16 @@ from pathlib import Path
 
 from daat_locus.config.home import write_atomically
 from daat_locus.config.settings import CheckpointSettings
+from daat_locus.core.changes import net_changes
 from daat_locus.core.errors import TooLarge
 from daat_locus.core.events import Change, FileState
-from daat_locus.core.turn import net_changes
-from daat_locus.store.diffs import LARGEST_DIFFED, diff
+from daat_locus.store.diffs import with_diffs
 
 State = tuple[str, str, int]
 """A FileState as a tuple, since a workspace has many."""
 Manifest = dict[str, State]
 Signature = tuple[int, int, int, int]
 MAX_ENTRIES = 500_000
-DIFFED_FILES = 50
 # A file written within one clock tick of our look at it could change again and keep its timestamps.
 SETTLED_NS = 50_000_000
 
@@ -34,7 +33,7 @@ class Checkpoints:
     def __init__(self, folder: Path, settings: CheckpointSettings, hidden: Iterable[Path] = ()) -> None:
         self._blobs, self._pending = folder / "blobs", folder / "pending"
         self._settings = settings
-        self._hidden = {str(path) for path in hidden}
+        self.hidden = frozenset(map(str, hidden))
         self._digests: dict[str, tuple[Signature, str]] = {}
         for path in (folder, self._blobs, self._pending):
             path.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -69,7 +68,7 @@ class Checkpoints:
             try:
                 if current != change.after or path.parent.resolve() != path.parent:
                     raise FileExistsError(path)
-                self._put_back(path, current, change.before)
+                self.put(path, current, change.before)
                 undone.append((change.path, current, change.before))
             except OSError:
                 kept.append(change.path)
@@ -77,6 +76,30 @@ class Checkpoints:
 
     def blob(self, digest: str) -> Path:
         return self._blobs / digest
+
+    def state(self, path: Path) -> FileState | None:
+        """Without keeping a copy."""
+        with suppress(FileNotFoundError, NotADirectoryError):
+            status = path.lstat()
+            if stat.S_ISREG(status.st_mode):
+                return FileState(kind="file", content=_sha256(str(path)), mode=stat.S_IMODE(status.st_mode))
+            return _public(_plain_state(str(path), status))
+        return None
+
+    def keep(self, path: Path) -> str:
+        """Copy a file in, and return its digest."""
+        digest = path.name if path.parent == self._blobs else _sha256(str(path))
+        return self._touch(digest) if self.blob(digest).exists() else self._copy_in(str(path))
+
+    def keep_bytes(self, data: bytes) -> str:
+        digest = hashlib.sha256(data).hexdigest()
+        if not self.blob(digest).exists():
+            write_atomically(self.blob(digest), data)
+        return self._touch(digest)
+
+    def check_size(self, root: Path) -> None:
+        """Raise if the whole workspace is too large to copy."""
+        self._sorted_out(root, None, self._settings.max_mb << 20)
 
     def expire(self) -> None:
         """Drop copies past their age, then the oldest until the store is within its cap."""
@@ -89,7 +112,7 @@ class Checkpoints:
                 blob.unlink()
                 self._digests.clear()
 
-    def _put_back(self, path: Path, current: FileState | None, wanted: FileState | None) -> None:
+    def put(self, path: Path, current: FileState | None, wanted: FileState | None) -> None:
         if wanted and wanted.kind == "file" and not self.blob(wanted.content).exists():
             raise FileNotFoundError(f"the checkpoint of {path} has expired")
         if current and not (wanted and wanted.kind == current.kind != "link"):
@@ -116,14 +139,16 @@ class Checkpoints:
         while pending:
             with suppress(PermissionError, FileNotFoundError), os.scandir(pending.pop()) as entries:
                 for entry in entries:
-                    if entry.path not in self._hidden:
+                    if entry.path not in self.hidden:
                         with suppress(FileNotFoundError):
                             yield entry.path[prefix:], entry.path, entry.stat(follow_symlinks=False)
                         if entry.is_dir(follow_symlinks=False):
                             pending.append(entry.path)
 
-    def _manifest(self, root: Path, paths: list[str] | None, limit: int | None) -> Manifest:
-        """With a limit, keep a copy of each file, and refuse before copying if they are too large."""
+    def _sorted_out(
+        self, root: Path, paths: list[str] | None, limit: int | None
+    ) -> tuple[Manifest, list[tuple[str, str, os.stat_result]]]:
+        """The states of the links and folders, and the files, which are yet to be read."""
         manifest: Manifest = {}
         files, size = [], 0
         for name, path, status in self._entries(root, paths):
@@ -132,10 +157,13 @@ class Checkpoints:
                 size += status.st_size
                 if limit is not None and (size > limit or len(files) > MAX_ENTRIES):
                     raise TooLarge(f"The files are over checkpoints.max_mb ({limit >> 20} MB), or too many.")
-            elif stat.S_ISLNK(status.st_mode):
-                manifest[name] = ("link", os.readlink(path), 0)
-            elif stat.S_ISDIR(status.st_mode):
-                manifest[name] = ("folder", "", stat.S_IMODE(status.st_mode))
+            elif state := _plain_state(path, status):
+                manifest[name] = state
+        return manifest, files
+
+    def _manifest(self, root: Path, paths: list[str] | None, limit: int | None) -> Manifest:
+        """With a limit, keep a copy of each file, and refuse before copying if they are too large."""
+        manifest, files = self._sorted_out(root, paths, limit)
         for name, path, status in files:
             with suppress(FileNotFoundError, PermissionError):
                 keep = limit is not None or status.st_size <= self._settings.max_mb << 20
@@ -148,34 +176,40 @@ class Checkpoints:
             return known[1]
         digest = _sha256(path)
         if keep and not self.blob(digest).exists():
-            descriptor, copy = tempfile.mkstemp(dir=self._blobs)
-            os.close(descriptor)
+            digest = self._copy_in(path)
+        if keep and time.time_ns() - status.st_ctime_ns > SETTLED_NS:
+            self._digests[path] = (signature, digest)
+        return digest
+
+    def _copy_in(self, path: str) -> str:
+        descriptor, copy = tempfile.mkstemp(dir=self._blobs)
+        os.close(descriptor)
+        try:
             shutil.copyfile(path, copy)
             digest = _sha256(copy)  # the file may have changed while it was read
             os.replace(copy, self.blob(digest))
-        if keep and time.time_ns() - status.st_ctime_ns > SETTLED_NS:
-            self._digests[path] = (signature, digest)
+        finally:
+            Path(copy).unlink(missing_ok=True)
+        return digest
+
+    def _touch(self, digest: str) -> str:
+        """A copy's time limit counts from its last use."""
+        with suppress(FileNotFoundError):
+            os.utime(self.blob(digest))
         return digest
 
     def _described(self, rows: list[tuple[str, FileState | None, FileState | None]]) -> list[Change]:
         changes = [Change(path=_printable(name), before=before, after=after) for name, before, after in rows]
         for state in (state for change in changes for state in (change.before, change.after)):
             if state and state.kind == "file":
-                with suppress(FileNotFoundError):
-                    os.utime(self.blob(state.content))  # an undo's time limit counts from the change
-        files = [c for c in changes if any(state and state.kind == "file" for state in (c.before, c.after))]
-        for change in files[:DIFFED_FILES]:
-            with suppress(OSError):
-                contents = map(self._content, (change.before, change.after))
-                change.diff, change.lines_added, change.lines_removed = diff(change.path, *contents)
-        return changes
+                self._touch(state.content)
+        return with_diffs(changes, lambda state: self.blob(state.content))
 
-    def _content(self, state: FileState | None) -> bytes:
-        if state is None or state.kind != "file":
-            return b""
-        if self.blob(state.content).stat().st_size > LARGEST_DIFFED:
-            raise OSError("too large to compare")
-        return self.blob(state.content).read_bytes()
+
+def _plain_state(path: str, status: os.stat_result) -> State | None:
+    if stat.S_ISLNK(status.st_mode):
+        return "link", os.readlink(path), 0
+    return ("folder", "", stat.S_IMODE(status.st_mode)) if stat.S_ISDIR(status.st_mode) else None
 
 
 def _sha256(path: str) -> str:

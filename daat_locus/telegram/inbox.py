@@ -9,11 +9,11 @@ from telegram import Bot, CallbackQuery, Message, Update, User
 from telegram.error import BadRequest, TelegramError
 
 from daat_locus.core.errors import Conflict, Invalid, TooLarge
-from daat_locus.core.words import COMMAND, fenced
-from daat_locus.runtime.commands import Commands
+from daat_locus.core.text import COMMAND, fenced
 from daat_locus.runtime.sessions import Sessions
 from daat_locus.runtime.turns import Turns
 from daat_locus.runtime.views import TurnRequest
+from daat_locus.slash.commands import Commands
 from daat_locus.store.telegram import TelegramStore
 
 LARGEST_DOWNLOAD = 20 << 20
@@ -107,7 +107,7 @@ class Inbox:
         assert message.document
         if (message.document.file_size or 0) > LARGEST_DOWNLOAD:
             raise TooLarge("Telegram lets a bot download 20 MB at most.", "Upload it in the dashboard.")
-        workspace = self._sessions.workspace(session)
+        workspace = self._sessions.paths(session)
         name = re.sub(r"[/\\\x00-\x1f]", "_", message.document.file_name or "").lstrip(".~ ")[-60:] or "document"
         try:
             data = await (await message.document.get_file()).download_as_bytearray(read_timeout=120)

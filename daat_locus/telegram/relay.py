@@ -5,11 +5,11 @@ from contextlib import aclosing, suppress
 
 from telegram.error import TelegramError
 
-from daat_locus.agent.notation import Calls
 from daat_locus.core import events as e
+from daat_locus.core.changes import net_changes
 from daat_locus.core.errors import NotFound
-from daat_locus.core.turn import Turn, net_changes
-from daat_locus.core.words import clip, fenced
+from daat_locus.core.text import clip, fenced
+from daat_locus.core.turn import Turn
 from daat_locus.runtime.streams import Streams
 from daat_locus.store.log import Log
 from daat_locus.store.telegram import Letter, Link, TelegramStore
@@ -58,7 +58,7 @@ class Relay:
             return []
         if isinstance(event, e.ApprovalRequested):
             about = f"**{event.step.tool} needs approval** ({', '.join(event.effects)}). {event.reason}"
-            letters = letters_for(f"{about}\n\n{fenced(event.preview or Calls().write([event.step]))}", link.thread)
+            letters = letters_for(f"{about}\n\n{fenced(event.preview or str(event.step))}", link.thread)
             letters[-1]["buttons"] = [("Approve", f"approve {event.id}"), ("Deny", f"deny {event.id}")]
         else:
             letters = letters_for(event.answer, link.thread) or letters_for("Done.", link.thread)

@@ -15,10 +15,10 @@ from daat_locus.config.home import Home
 from daat_locus.config.loading import reveal
 from daat_locus.config.settings import TelegramSettings
 from daat_locus.core.errors import Problem, TooLarge, Unavailable, first_cause
-from daat_locus.runtime.commands import REGISTRY, Commands
 from daat_locus.runtime.sessions import Sessions
 from daat_locus.runtime.streams import Streams
 from daat_locus.runtime.turns import Turns
+from daat_locus.slash.commands import REGISTRY, Commands
 from daat_locus.store.log import Log
 from daat_locus.store.telegram import TelegramStore
 from daat_locus.telegram.inbox import Inbox, thread_of
@@ -52,6 +52,7 @@ def explained(error: BaseException) -> Problem:
 class Transport:
     def __init__(
         self,
+        home: Home,
         store: Log,
         streams: Streams,
         sessions: Sessions,
@@ -66,13 +67,13 @@ class Transport:
             turns,
             commands,
         )
-        self._store, self._report = TelegramStore(store), report
+        self._home, self._store, self._report = home, TelegramStore(store), report
         self._pause = 1
 
     async def run(self, settings: TelegramSettings) -> None:
         while True:
             try:
-                async with make_bot(settings, self._turns.rig.home) as bot, asyncio.TaskGroup() as tasks:
+                async with make_bot(settings, self._home) as bot, asyncio.TaskGroup() as tasks:
                     await self._serve(bot, tasks, settings.poll_timeout_secs)
             except Exception as error:
                 await self._stall(error)
@@ -84,7 +85,7 @@ class Transport:
         self._pause = min(self._pause * 2, LONGEST_PAUSE)
 
     def _locate(self, session: str, name: str) -> Path:
-        path = self._sessions.workspace(session).own_file(name)
+        path = self._sessions.paths(session).own_file(name)
         if path.stat().st_size > LARGEST_UPLOAD:
             raise TooLarge("Telegram takes 50 MB at most.", "Download it in the dashboard.")
         return path

@@ -1,52 +1,67 @@
 """Tools that read the web."""
 
-from typing import Annotated
-
-from pydantic import Field
+import asyncio
 
 from daat_locus.config.home import Home
 from daat_locus.config.settings import Settings
-from daat_locus.core.tool import NOTHING_FOUND, Arguments, Effect, TheRequest, Tool, ToolResult, Url, tool
-from daat_locus.core.words import clip
-from daat_locus.sandbox.workspace import Workspace
-from daat_locus.tools.reading import fitted
-from daat_locus.web.fetching import fetch
-from daat_locus.web.searching import search
+from daat_locus.core.text import clip
+from daat_locus.core.tool import Arguments, Effect, Example, Occasion, ToolResult, Url, WebQuery, tool
+from daat_locus.tools.reading import Page, paged
+from daat_locus.web import fetching, searching
 
 CHARACTERS_PER_HIT = 800
 
 
 class Search(Arguments):
-    query: Annotated[str, Field(min_length=1, max_length=200)]
+    query: WebQuery
+
+
+@tool(
+    Effect.READS_WEB,
+    examples=[
+        Example(
+            "web",
+            "",
+            "is the lock at Tarn Weir open again?",
+            [
+                'web_search("Tarn Weir lock open")',
+                "Canal notices\nhttps://canals.example/tarn\nTarn Weir lock stays shut until 9 April.",
+                "Answer: Not yet. It stays shut until 9 April.",
+            ],
+        )
+    ],
+)
+async def web_search(args: Search, occasion: Occasion, settings: Settings, home: Home) -> ToolResult:
+    """Search the web, for public and current facts."""
+    hits = await searching.search(args.query, min(occasion.room // CHARACTERS_PER_HIT + 1, 8), settings.search, home)
+    texts = (
+        f"{clip(hit.title, 100) or hit.url}\n{hit.url}\n{clip(hit.snippet, 300) or hit.title or hit.url}"
+        for hit in hits
+    )
+    return ToolResult("\n\n".join(texts) or "The search found nothing.", sources=[hit.url for hit in hits])
 
 
 class Fetch(Arguments):
     url: Url
-    request: TheRequest = ""
+    page: Page = 1
 
 
-def web_tools(settings: Settings, home: Home) -> list[Tool]:
-    @tool(Effect.READS_WEB)
-    async def web_search(args: Search, workspace: Workspace) -> ToolResult:
-        """Search the web. Gives each page's title, address and a snippet."""
-        hits = await search(
-            args.query, min(workspace.output_characters // CHARACTERS_PER_HIT + 1, 8), settings.search, home
+@tool(
+    Effect.READS_WEB,
+    examples=[
+        Example(
+            "web",
+            "",
+            "what does https://clay.example/stoneware charge for a bag",
+            [
+                'web_fetch("https://clay.example/stoneware")',
+                "# Stoneware\nA bag of 12.5 kg costs 14.90.",
+                "Answer: 14.90 for a bag of 12.5 kg.",
+            ],
         )
-        if not hits:
-            return ToolResult(NOTHING_FOUND, "The search found nothing, so I cannot say.")
-        return ToolResult(
-            "\n\n".join(
-                f"{clip(hit.title, 100) or hit.url}\n{hit.url}\n{clip(hit.snippet, 300) or hit.title or hit.url}"
-                for hit in hits
-            )
-        )
-
-    @tool(Effect.READS_WEB)
-    async def web_fetch(args: Fetch, workspace: Workspace) -> ToolResult:
-        """Read a web page. Of a long one, read the passages that match the request."""
-        text = await fetch(args.url, settings.web)
-        if not text.strip():
-            return ToolResult(NOTHING_FOUND, f"{args.url} has no text that I can read. It may need a browser.")
-        return await fitted(text, args.url, args.request, workspace.output_characters)
-
-    return [web_search, web_fetch]
+    ],
+)
+async def web_fetch(args: Fetch, occasion: Occasion, settings: Settings) -> ToolResult:
+    """Read a web page."""
+    text = (await fetching.fetch(args.url, settings.web)).strip() or "It has no text. It may need a browser."
+    return ToolResult(await asyncio.to_thread(paged, text, args.page, occasion), sources=[args.url])

@@ -1,254 +1,179 @@
-"""Tools that change a file's text."""
+"""Tools that write and edit text files."""
 
+import asyncio
+import difflib
 import re
-from collections.abc import Callable
-from functools import partial
-from typing import Literal
 
-from daat_locus.core.errors import Invalid
-from daat_locus.core.tool import (
-    Arguments,
-    Content,
-    Effect,
-    ExistingFile,
-    FileText,
-    Key,
-    NewFile,
-    TargetFile,
-    ToolResult,
-    Value,
-    tool,
+from daat_locus.core.errors import Conflict, Invalid
+from daat_locus.core.text import clip
+from daat_locus.core.tool import Arguments, Effect, Example, Name, Occasion, ToolResult, tool
+from daat_locus.readers.text import split_lines, with_plain_line_ends
+from daat_locus.rehearsal.workspace import Workspace
+from daat_locus.tools.previews import preview
+from daat_locus.tools.text_files import rewrite
+
+SHOWN_LINES = 5
+COMPARED_LINES = 5000
+# A list's bullet, number or box, which belongs to the line and not to its text.
+MARKER = r"[ \t]*(?:(?:[-*+]|\d+[.)])[ \t]+(?:\[[ xX]\][ \t]+)?)?"
+
+
+def _whole_lines(text: str) -> str:
+    text = with_plain_line_ends(text)
+    return text if not text or text.endswith("\n") else text + "\n"
+
+
+class Write(Arguments):
+    path: Name
+    text: str
+    replace: bool = False
+
+
+@tool(
+    Effect.WRITES_WORKSPACE,
+    examples=[
+        Example(
+            "edit",
+            "boat/: mooring.txt, engine-log.md",
+            "short note to the yard asking them to move my boat to a dry shed, save it with the boat stuff",
+            [
+                'write("boat/note-to-yard.txt", """Dear Harker\'s yard,\n\nCould you please move my boat from shed C '
+                'to a dry shed?\n\nThank you.""")',
+                "Created `boat/note-to-yard.txt`.",
+                "Done.",
+            ],
+            shown="boat/mooring.txt:\nWinter: shed C, Harker's yard",
+        ),
+        Example(
+            "edit",
+            "stall/: prices.csv, sign.txt",
+            "rends l'affiche du stand plus accueillante",
+            [
+                'read("stall/sign.txt")',
+                "Honey 6 a jar.\nDo not touch.\nCash only.",
+                'write("stall/sign.txt", """Welcome! Our honey is 6 a jar.\nJust ask, and we will gladly hand you one.'
+                '\nCash only, please.""", replace=true)',
+                "Changed `stall/sign.txt` (3 lines added, 3 removed).",
+                "Done.",
+            ],
+        ),
+    ],
 )
-from daat_locus.sandbox.workspace import Workspace
-from daat_locus.tools.text_files import split_lines, stage_edit, with_plain_line_ends
-
-DONE = ToolResult("Done.")
-
-
-def _ended(text: str) -> str:
-    return with_plain_line_ends(text).removesuffix("\n") + "\n" if text else ""
-
-
-async def _edit(workspace: Workspace, name: str, change: Callable[[str], str]) -> ToolResult:
-    workspace.file(name)
-    await stage_edit(workspace, name, change)
-    return DONE
+async def write(args: Write, workspace: Workspace, occasion: Occasion) -> ToolResult:
+    """Create a text file. With replace, overwrite all of an existing one."""
+    path = workspace.paths.writable(args.path)
+    is_own = (change := workspace.draft.changes.get(workspace.paths.name(path))) and not change.before
+    if workspace.kind(path) == "file" and not (args.replace or is_own):
+        shown = await preview(workspace, args.path, occasion.request)
+        raise Conflict(f"{args.path} already exists. Edit it, add to it, or replace all of it.\n{shown}")
+    await asyncio.to_thread(rewrite, workspace, args.path, lambda _: _whole_lines(args.text))
+    return ToolResult()
 
 
-async def _create(workspace: Workspace, name: str, text: str) -> ToolResult:
-    if (path := workspace.writable(name)).exists() and path.stat().st_size:
-        raise Invalid(f"{name} already exists.", "Append to it, edit it or overwrite it.")
-    await stage_edit(workspace, name, lambda _: text)
-    return DONE
+class Append(Arguments):
+    path: Name
+    text: str
 
 
-def _by_line(change: Callable[[list[str]], list[str]]) -> Callable[[str], str]:
-    def on_text(text: str) -> str:
-        lines = change(split_lines(text))
-        return "\n".join(lines) + ("\n" if lines and text.endswith("\n") else "")
+@tool(
+    Effect.WRITES_WORKSPACE,
+    examples=[
+        Example(
+            "edit",
+            "choir/: members.csv, rota.md",
+            "Ines Vale has joined the choir, she's an alto",
+            [
+                'append("choir/members.csv", "Vale;Ines;alto;")',
+                "Changed `choir/members.csv` (1 line added, 0 removed).",
+                "Done.",
+            ],
+            shown="choir/members.csv:\nsurname;name;voice;paid\nOkoro;Ugo;bass;yes\nLind;Bodil;soprano;",
+        )
+    ],
+)
+async def append(args: Append, workspace: Workspace) -> ToolResult:
+    """Add lines to the end of a file, in the style of its other lines."""
 
-    return on_text
+    def add() -> None:
+        if not workspace.kind(workspace.paths.writable(args.path)) and workspace.namesakes(args.path):
+            raise workspace.missing(args.path)
+        rewrite(workspace, args.path, lambda old: _whole_lines(old) + _whole_lines(args.text.lstrip("\n")))
 
-
-def _occurrences(wanted: str, text: str, name: str) -> re.Pattern[str]:
-    """Match whole words where there are any, so that "30" leaves "300" alone."""
-    literal = re.escape(wanted)
-    whole = (r"(?<!\w)" if re.match(r"\w", wanted) else "") + literal + (r"(?!\w)" if re.search(r"\w$", wanted) else "")
-    for pattern in (re.compile(whole), re.compile(whole, re.IGNORECASE), re.compile(literal)):
-        if pattern.search(text):
-            return pattern
-    raise Invalid(f'{name} does not contain "{wanted}".')
-
-
-class WriteFile(Arguments):
-    path: NewFile
-    text: Content
-
-
-@tool(Effect.WRITES_WORKSPACE)
-async def write_file(args: WriteFile, workspace: Workspace) -> ToolResult:
-    """Create a new file."""
-    return await _create(workspace, args.path, _ended(args.text))
-
-
-class OverwriteFile(Arguments):
-    path: ExistingFile
-    text: Content
+    await asyncio.to_thread(add)
+    return ToolResult()
 
 
-@tool(Effect.WRITES_WORKSPACE)
-async def overwrite_file(args: OverwriteFile, workspace: Workspace) -> ToolResult:
-    """Erase all of an existing file's text, and write new text."""
-    return await _edit(workspace, args.path, lambda _: _ended(args.text))
+class Edit(Arguments):
+    path: Name
+    old: Name
+    new: str
+    all: bool = False
 
 
-class AppendFile(Arguments):
-    path: TargetFile
-    text: Content
+@tool(
+    Effect.WRITES_WORKSPACE,
+    examples=[
+        Example(
+            None,
+            "kiln/: firing.md, glazes.txt",
+            "the glaze firing should be 12 hours now",
+            [
+                'edit("kiln/firing.md", "1220 C, 11 hours", "1220 C, 12 hours")',
+                "Changed `kiln/firing.md` (1 line added, 1 removed).\n"
+                "-Glaze: 1220 C, 11 hours\n+Glaze: 1220 C, 12 hours",
+                "Done.",
+            ],
+            shown="kiln/firing.md:\nBisque: 1000 C, 11 hours\nGlaze: 1220 C, 11 hours",
+        ),
+        Example(
+            "edit",
+            "allotment/: plan.md, seeds.txt",
+            "i've used up the kale seeds, and the leeks go in bed 2 not 3",
+            [
+                'read("allotment/seeds.txt")\nread("allotment/plan.md")',
+                "* leek\n* kale, 1 packet\n* radish\n\nBed 1: beans\nBed 3: leeks",
+                'edit("allotment/seeds.txt", "* kale, 1 packet", "")\n'
+                'edit("allotment/plan.md", "Bed 3: leeks", "Bed 2: leeks")',
+                "Changed `allotment/seeds.txt` (0 lines added, 1 removed).\n\n"
+                "Changed `allotment/plan.md` (1 line added, 1 removed).",
+                "Done.",
+            ],
+        ),
+    ],
+)
+async def edit(args: Edit, workspace: Workspace) -> ToolResult:
+    """Replace exact text that stands once in a file, or with all, everywhere. An empty new text removes it."""
+    await asyncio.to_thread(workspace.content, args.path)
+    await asyncio.to_thread(rewrite, workspace, args.path, lambda text: _replaced(text, args))
+    return ToolResult()
 
 
-@tool(Effect.WRITES_WORKSPACE)
-async def append_file(args: AppendFile, workspace: Workspace) -> ToolResult:
-    """Add text to the end of a file."""
-    await stage_edit(workspace, args.path, lambda text: _ended(text) + _ended(args.text.lstrip("\n")))
-    return DONE
-
-
-class PrependFile(Arguments):
-    path: ExistingFile
-    text: Content
-
-
-@tool(Effect.WRITES_WORKSPACE)
-async def prepend_file(args: PrependFile, workspace: Workspace) -> ToolResult:
-    """Add text to the top of a file."""
-    return await _edit(workspace, args.path, lambda text: _ended(args.text) + text)
-
-
-class ReplaceText(Arguments):
-    path: ExistingFile
-    old: FileText
-    new: Content
-
-
-@tool(Effect.WRITES_WORKSPACE)
-async def replace_text(args: ReplaceText, workspace: Workspace) -> ToolResult:
-    """Replace every occurrence of some text in a file."""
+def _replaced(text: str, args: Edit) -> str:
     old, new = with_plain_line_ends(args.old), with_plain_line_ends(args.new)
-    return await _edit(workspace, args.path, lambda text: _occurrences(old, text, args.path).sub(lambda _: new, text))
-
-
-class ChangeValue(Arguments):
-    path: ExistingFile
-    key: Key
-    value: Value
-
-
-@tool(Effect.WRITES_WORKSPACE)
-async def change_value(args: ChangeValue, workspace: Workspace) -> ToolResult:
-    """Change one `key = value` or `key: value` setting."""
-    is_json = args.path.lower().endswith(".json")
-    bare = r"[^\s,}\]{\[]+" if is_json else r"[^\n]*?(?=[ \t]+[#;]|[,;]?[ \t]*$)"
-    start = r"(?<![\w.-])" if is_json else r"^[ \t]*(?:[-*] |export |const |let |var )?"
-    setting = re.compile(
-        rf"""({start}["']?{re.escape(args.key)}["']?[ \t]*[=:][ \t]*)("(?:[^"\\\n]|\\.)*"|'[^'\n]*'|{bare})""",
-        re.M | re.I,
-    )
-
-    def with_value(match: re.Match[str]) -> str:
-        quote, value = match[2][:1], args.value.strip("\"'")
-        return match[1] + (quote + value.replace(quote, "\\" + quote) + quote if quote in ('"', "'") else args.value)
-
-    def change(text: str) -> str:
-        changed, count = setting.subn(with_value, text)
-        if count != 1:
-            raise Invalid(f"{args.path} sets {args.key} {count} times, not once.", "Replace the exact line instead.")
-        return changed
-
-    return await _edit(workspace, args.path, change)
-
-
-class DeleteLines(Arguments):
-    path: ExistingFile
-    containing: FileText
-
-
-@tool(Effect.WRITES_WORKSPACE)
-async def delete_lines(args: DeleteLines, workspace: Workspace) -> ToolResult:
-    """Remove the lines that contain some text."""
-
-    def change(lines: list[str]) -> list[str]:
-        pattern = _occurrences(args.containing, "\n".join(lines), args.path)
-        return [line for line in lines if not pattern.search(line)]
-
-    return await _edit(workspace, args.path, _by_line(change))
-
-
-def _natural_order(line: str) -> tuple[float, list[str | int]]:
-    number = float(line) if re.fullmatch(r"\s*-?\d+(\.\d+)?\s*", line) else float("inf")
-    return number, [int(part) if index % 2 else part for index, part in enumerate(re.split(r"(\d+)", line.casefold()))]
-
-
-class SortLines(Arguments):
-    path: ExistingFile
-    order: Literal["ascending", "descending"]
-
-
-async def _reorder(workspace: Workspace, name: str, order: Callable[[list[str]], list[str]]) -> ToolResult:
-    header = int(name.lower().endswith((".csv", ".tsv")))
-    return await _edit(workspace, name, _by_line(lambda lines: lines[:header] + order(lines[header:])))
-
-
-@tool(Effect.WRITES_WORKSPACE)
-async def sort_lines(args: SortLines, workspace: Workspace) -> ToolResult:
-    """Sort a file's lines. A table's header stays on top."""
-    return await _reorder(workspace, args.path, partial(sorted, key=_natural_order, reverse=args.order == "descending"))
-
-
-class WholeFile(Arguments):
-    path: ExistingFile
-
-
-@tool(Effect.WRITES_WORKSPACE)
-async def reverse_lines(args: WholeFile, workspace: Workspace) -> ToolResult:
-    """Put a file's lines in the opposite order."""
-    return await _reorder(workspace, args.path, lambda lines: lines[::-1])
-
-
-@tool(Effect.WRITES_WORKSPACE)
-async def delete_empty_lines(args: WholeFile, workspace: Workspace) -> ToolResult:
-    """Remove a file's blank lines."""
-    return await _edit(workspace, args.path, _by_line(lambda lines: [line for line in lines if line.strip()]))
-
-
-@tool(Effect.WRITES_WORKSPACE)
-async def delete_duplicate_lines(args: WholeFile, workspace: Workspace) -> ToolResult:
-    """Keep only the first of each repeated line."""
-    return await _edit(workspace, args.path, _by_line(lambda lines: list(dict.fromkeys(lines))))
-
-
-class DeleteLineAt(Arguments):
-    path: ExistingFile
-    position: int | Literal["last"]
-
-
-@tool(Effect.WRITES_WORKSPACE)
-async def delete_line_at(args: DeleteLineAt, workspace: Workspace) -> ToolResult:
-    """Remove one line. Give its number, from 1, or "last"."""
-
-    def change(lines: list[str]) -> list[str]:
-        number = len(lines) if args.position == "last" else args.position
-        if not 0 < number <= len(lines):
-            raise Invalid(f"{args.path} has no line {args.position}.")
-        del lines[number - 1]
-        return lines
-
-    return await _edit(workspace, args.path, _by_line(change))
-
-
-class ConvertCase(Arguments):
-    path: ExistingFile
-    to: Literal["upper", "lower"]
-
-
-@tool(Effect.WRITES_WORKSPACE)
-async def convert_case(args: ConvertCase, workspace: Workspace) -> ToolResult:
-    """Put all of a file's text in upper or lower case."""
-    return await _edit(workspace, args.path, str.upper if args.to == "upper" else str.lower)
-
-
-class WriteNumbers(Arguments):
-    path: NewFile
-    first: int
-    last: int
-    step: int
-
-
-@tool(Effect.WRITES_WORKSPACE)
-async def write_numbers(args: WriteNumbers, workspace: Workspace) -> ToolResult:
-    """Write a range of numbers to a file, each on its own line."""
-    direction = 1 if args.last >= args.first else -1
-    numbers = range(args.first, args.last + direction, direction * (abs(args.step) or 1))
-    if numbers[1_000_000:]:
-        raise Invalid("That is more than a million numbers.")
-    return await _create(workspace, args.path, "".join(f"{number}\n" for number in numbers))
+    # "30" is not a part of "300", nor "cat" of "catalogue".
+    starts, ends = (bool(re.match(r"[A-Za-z0-9]", character)) for character in (old[0], old[-1]))
+    alone = r"(?<![A-Za-z0-9])" * starts + re.escape(old) + r"(?![A-Za-z0-9])" * ends
+    places = [found.span() for found in re.finditer(alone if not args.all or old.isdigit() else re.escape(old), text)]
+    if args.all and (whole := [found.span() for found in re.finditer(alone, text)]):
+        places = whole
+    places = places or ([] if old.isdigit() else [found.span() for found in re.finditer(re.escape(old), text)])
+    lines = list(re.finditer(rf"^{MARKER}({re.escape(old)})[ \t]*(\n|\Z)", text, re.MULTILINE))
+    if len(lines) == 1 and not args.all:
+        places = [lines[0].span(1)]
+    if not places:
+        close = difflib.get_close_matches(old, split_lines(text)[:COMPARED_LINES], SHOWN_LINES, 0.3)
+        hint = (
+            "\n".join(["The closest lines are:", *(clip(line, 300) for line in close)]) if close else "Read it first."
+        )
+        raise Invalid(f'{args.path} does not contain "{clip(old, 80)}".', hint)
+    if len(places) > 1 and not args.all:
+        holders = (text[text.rfind("\n", 0, start) + 1 :].partition("\n")[0] for start, _ in places[:SHOWN_LINES])
+        shown = "\n".join(clip(line, 300) for line in holders)
+        raise Invalid(f"That text is in {args.path} {len(places)} times. Give more of the line, or all=true.\n{shown}")
+    whole_lines = {} if new else {line.span(1): line.span() for line in lines}
+    parts, position = [], 0
+    for place in places:
+        start, end = whole_lines.get(place, place)
+        parts += [text[position:start], new]
+        position = end
+    return "".join(parts) + text[position:]

@@ -17,9 +17,8 @@ from daat_locus.config.home import Home
 from daat_locus.config.loading import reveal
 from daat_locus.config.settings import McpServer
 from daat_locus.core.errors import Problem, Unavailable, first_cause
+from daat_locus.core.text import clip, counted
 from daat_locus.core.tool import Arguments, Effect, Tool, ToolResult
-from daat_locus.core.words import clip, counted
-from daat_locus.sandbox.workspace import Workspace
 from daat_locus.tools.mcp_schemas import arguments_of
 
 log = logging.getLogger(__name__)
@@ -120,7 +119,7 @@ class McpConnection:
         return made, faults
 
     def _define(self, remote: types.Tool) -> Tool:
-        async def run(args: Arguments, workspace: Workspace) -> ToolResult:
+        async def run(args: Arguments) -> ToolResult:
             return await self._call(remote.name, args)
 
         arguments = arguments_of(remote.input_schema)

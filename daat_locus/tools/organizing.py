@@ -2,145 +2,133 @@
 
 import asyncio
 import os
-from datetime import datetime
 from pathlib import Path
-from typing import Literal
-from zoneinfo import ZoneInfo
 
 from daat_locus.core.errors import Conflict, Invalid, NotFound
-from daat_locus.core.tool import Arguments, Destination, Effect, Files, Folder, ToolResult, UnwantedFiles, tool
-from daat_locus.sandbox.workspace import GLOB_CHARACTERS, Edit, Workspace
-
-DONE = ToolResult("Done.")
+from daat_locus.core.tool import Arguments, Effect, Example, Name, ToolResult, tool
+from daat_locus.rehearsal.workspace import GLOB_CHARACTERS, Workspace
 
 
 def _selected(workspace: Workspace, pattern: str) -> list[Path]:
-    path = workspace.root / os.path.expanduser(pattern)
-    if workspace.readable(pattern) == workspace.root:
+    path = Path(os.path.normpath(workspace.root / os.path.expanduser(pattern)))
+    if workspace.paths.readable(pattern) == workspace.root:
         raise Invalid("That is the whole workspace.", "Name the files or give a pattern.")
-    if os.path.lexists(path):
-        return [path]
+    if workspace.kind(path):
+        return [path.parent.resolve() / path.name]
     if names := workspace.matching(pattern, deep=False) or workspace.matching(pattern):
         return [workspace.root / name for name in names]
     raise NotFound(f"There are no files that match {pattern}.")
 
 
-def _contents(path: Path) -> list[Path]:
-    """A path and all beneath it, hidden files too, parents first."""
-    return [path, *sorted(path.rglob("*"))] if path.is_dir() and not path.is_symlink() else [path]
-
-
-def _target(workspace: Workspace, source: Path, files: str, to: str, several: bool) -> Path:
+def _target(workspace: Workspace, source: Path, pattern: str, to: str) -> Path:
     if GLOB_CHARACTERS.search(to) and not to.endswith("/"):
         if not Path(to).name.startswith("*."):
-            raise Invalid(f"{to} is not a place to put files.")
+            raise Invalid(f"{to} is not a place to put files.", "For new names by a rule, write a program.")
         return source.with_suffix(Path(to).suffix)
-    destination = workspace.writable(to)
-    is_pattern = several or source != workspace.root / files
-    is_folder = destination.is_dir() or to.endswith("/") or is_pattern or bool(source.suffix and not destination.suffix)
-    if is_folder:
+    destination = workspace.paths.writable(to)
+    is_pattern = bool(GLOB_CHARACTERS.search(pattern)) and not workspace.kind(workspace.root / pattern)
+    is_file_name = bool(destination.suffix or not source.suffix) and not is_pattern
+    if workspace.kind(destination) == "folder" or to.endswith("/") or not is_file_name:
         return destination / source.name
     # A bare new name renames a file where it is.
     return source.with_name(to) if "/" not in to and source.is_relative_to(workspace.root) else destination
 
 
-def _transfer(workspace: Workspace, action: Literal["move", "copy"], files: str, to: str) -> ToolResult:
-    sources, taken = _selected(workspace, files), set()
-    for top in sources:
-        target = workspace.writable(_target(workspace, top, files, to, len(sources) > 1))
+def _transfer(workspace: Workspace, pattern: str, to: str, moving: bool) -> ToolResult:
+    paths = workspace.paths
+    for top in _selected(workspace, pattern):
+        target = paths.writable(_target(workspace, top, pattern, to))
         if target == top:
             continue
-        if os.path.lexists(target) or target in taken:
-            raise Conflict(f"{workspace.name(target)} already exists, so nothing was changed.", "Choose another name.")
+        if workspace.kind(target):
+            raise Conflict(f"{paths.name(target)} already exists, so nothing was changed.", "Choose another name.")
         if target.is_relative_to(top):
-            raise Invalid(f"{workspace.name(top)} cannot go inside itself.")
-        taken.add(target)
-        folders = []
-        for path in _contents(top):
-            workspace.readable(str(path))
-            source = workspace.writable(path, follow=False) if action == "move" else path
-            destination = workspace.writable(target / path.relative_to(top))
-            if path.is_dir() and not path.is_symlink():
-                folders.append(source)
-                workspace.stage(Edit("make_folder", destination))
-            else:
-                workspace.stage(Edit(action, destination, source))
-        for folder in reversed(folders) if action == "move" else ():
-            workspace.stage(Edit("delete", folder))
-    return DONE
+            raise Invalid(f"{paths.name(top)} cannot go inside itself.")
+        contents = workspace.contents(top)
+        for path in contents:
+            paths.readable(str(path))
+            workspace.copy(path, paths.writable(target / path.relative_to(top)), moving)
+        for path in reversed(contents) if moving else ():
+            workspace.delete(paths.writable(path, follow=False))
+    return ToolResult()
 
 
 class Transfer(Arguments):
-    files: Files
-    to: Destination
+    path: Name
+    to: Name
 
 
-@tool(Effect.WRITES_WORKSPACE)
+@tool(
+    Effect.WRITES_WORKSPACE,
+    examples=[
+        Example(
+            "organize",
+            "inbox/: alto-part.mid, bass-part.mid, tide-table.txt\nchoir/: rota.md",
+            "the midi files belong under choir, in their own folder",
+            [
+                'move("inbox/*.mid", "choir/midi/")',
+                "Moved `inbox/alto-part.mid` to `choir/midi/alto-part.mid`, `inbox/bass-part.mid` to "
+                "`choir/midi/bass-part.mid`.",
+                "Done.",
+            ],
+        ),
+        Example(
+            "organize",
+            "hives/: neu.md, south.md",
+            "hives/neu soll east heißen",
+            ['move("hives/neu.md", "hives/east.md")', "Moved `hives/neu.md` to `hives/east.md`.", "Done."],
+        ),
+    ],
+)
 async def move(args: Transfer, workspace: Workspace) -> ToolResult:
-    """Move files into a folder, which is created if need be."""
-    return await asyncio.to_thread(_transfer, workspace, "move", args.files, args.to)
+    """Rename or move a file, a folder or a pattern such as a/*.txt. Missing folders are created."""
+    return await asyncio.to_thread(_transfer, workspace, args.path, args.to, True)
 
 
-@tool(Effect.WRITES_WORKSPACE)
-async def rename(args: Transfer, workspace: Workspace) -> ToolResult:
-    """Give a file or folder a new name."""
-    return await asyncio.to_thread(_transfer, workspace, "move", args.files, args.to)
-
-
-@tool(Effect.WRITES_WORKSPACE)
+@tool(
+    Effect.WRITES_WORKSPACE,
+    examples=[
+        Example(
+            "organize",
+            "stall/: prices.csv, sign.txt",
+            "i want a second price list to play with, call it prices-fair",
+            ['copy("stall/prices.csv", "stall/prices-fair.csv")', "Created `stall/prices-fair.csv`.", "Done."],
+        )
+    ],
+)
 async def copy(args: Transfer, workspace: Workspace) -> ToolResult:
-    """Copy a file to a new name, or copy files into a folder."""
-    return await asyncio.to_thread(_transfer, workspace, "copy", args.files, args.to)
-
-
-class Tidy(Arguments):
-    folder: Folder
-    by: Literal["type", "year", "month"]
-
-
-@tool(Effect.WRITES_WORKSPACE)
-async def sort_into_folders(args: Tidy, workspace: Workspace) -> ToolResult:
-    """Move the files that lie directly in a folder into subfolders, by extension or by when they last changed."""
-
-    def subfolder(file: Path) -> str:
-        changed = datetime.fromtimestamp(file.stat().st_mtime, ZoneInfo(workspace.timezone or "UTC"))
-        return {"type": file.suffix[1:].lower(), "year": f"{changed:%Y}", "month": f"{changed:%Y-%m}"}[args.by]
-
-    def stage() -> None:
-        folder = workspace.readable(args.folder)
-        if not folder.is_dir():
-            raise NotFound(f"There is no folder named {args.folder}.")
-        for file in sorted(folder.iterdir()):
-            if file.is_file() and not file.is_symlink() and not file.name.startswith(".") and subfolder(file):
-                _transfer(workspace, "move", str(file), f"{folder / subfolder(file)}/")
-
-    await asyncio.to_thread(stage)
-    return DONE
+    """Copy a file, a folder or a pattern."""
+    return await asyncio.to_thread(_transfer, workspace, args.path, args.to, False)
 
 
 class Delete(Arguments):
-    files: UnwantedFiles
+    path: Name
 
 
-@tool(Effect.WRITES_WORKSPACE)
-async def delete_files(args: Delete, workspace: Workspace) -> ToolResult:
-    """Delete a file, a folder, or the files that match a pattern."""
+@tool(
+    Effect.WRITES_WORKSPACE,
+    examples=[
+        Example(
+            "delete",
+            "kiln/: firing.md, firing.md.orig, glazes.txt, glazes.txt.orig",
+            "bin the .orig leftovers",
+            ['delete("kiln/*.orig")', "Deleted `kiln/firing.md.orig`, `kiln/glazes.txt.orig`.", "Done."],
+        ),
+        Example(
+            "delete",
+            "choir/: programme-may.md, programme-june.md, rota.md",
+            "get rid of the programme",
+            ["Ask: Which one: choir/programme-may.md or choir/programme-june.md?"],
+        ),
+    ],
+)
+async def delete(args: Delete, workspace: Workspace) -> ToolResult:
+    """Delete a whole file, a folder or a pattern."""
 
-    def stage() -> None:
-        for top in _selected(workspace, args.files):
-            for path in reversed(_contents(top)):
-                workspace.stage(Edit("delete", workspace.writable(path, follow=False)))
+    def remove() -> None:
+        for top in _selected(workspace, args.path):
+            for path in reversed(workspace.contents(top)):
+                workspace.delete(workspace.paths.writable(path, follow=False))
 
-    await asyncio.to_thread(stage)
-    return DONE
-
-
-class MakeFolder(Arguments):
-    path: Destination
-
-
-@tool(Effect.WRITES_WORKSPACE)
-async def make_folder(args: MakeFolder, workspace: Workspace) -> ToolResult:
-    """Create an empty folder."""
-    workspace.stage(Edit("make_folder", workspace.writable(args.path)))
-    return DONE
+    await asyncio.to_thread(remove)
+    return ToolResult()

@@ -1,193 +1,192 @@
-"""Tools that read, list, search and count."""
+"""Tools that read, list and search."""
 
 import asyncio
 import re
 from contextlib import suppress
 from datetime import datetime
-from typing import Literal
+from typing import Annotated
+from zoneinfo import ZoneInfo
 
-from daat_locus.core.errors import Invalid, Problem
-from daat_locus.core.tool import (
-    NOTHING_FOUND,
-    Arguments,
-    Effect,
-    ExistingFile,
-    Files,
-    Phrase,
-    Scope,
-    SearchScope,
-    TheRequest,
-    ToolResult,
-    tool,
-)
-from daat_locus.core.words import clip, counted, fenced, relevance
-from daat_locus.sandbox.workspace import Workspace
-from daat_locus.tools.text_files import DOCUMENTS, decode, read_text, split_lines, with_plain_line_ends
+from pydantic import Field
 
+from daat_locus.core.errors import Invalid, NotFound, Problem
+from daat_locus.core.text import clip, counted, listed
+from daat_locus.core.tool import Arguments, Effect, Example, Name, Occasion, ToolResult, tool
+from daat_locus.readers.text import decode, split_lines, with_plain_line_ends
+from daat_locus.rehearsal.workspace import GLOB_CHARACTERS, Workspace
+from daat_locus.search import files
+from daat_locus.search.passages import excerpt
+from daat_locus.tools.previews import SHEETS, preview
+from daat_locus.tools.text_files import DOCUMENTS, read_text
+
+Page = Annotated[int, Field(ge=1)]
 LISTED = 200
-SHOWN_MATCHES = 8
-PASSAGES = 4
-PASSAGE_CHARACTERS = 400
+SHOWN_MATCHES = 10
 
 
-class ReadFile(Arguments):
-    path: ExistingFile
-    request: TheRequest = ""
+class Read(Arguments):
+    path: Name
+    page: Page = 1
 
 
-@tool(Effect.READS)
-async def read_file(args: ReadFile, workspace: Workspace) -> ToolResult:
-    """Read a text, PDF or Word file. Of a long one, read the passages that match the request."""
-    text = (await read_text(workspace, args.path)).strip("\n") or "(the file is empty)"
-    return await fitted(text, args.path, args.request, workspace.output_characters)
+@tool(
+    Effect.READS,
+    examples=[
+        Example(
+            None,
+            "boat/: mooring.txt, engine-log.md\nchoir/: members.csv, rota.md",
+            "wo liegt mein Boot im Winter?",
+            [
+                'read("boat/mooring.txt")',
+                "Summer: buoy 12, Salt Creek\nWinter: shed C, Harker's yard\nFee: 340 a year",
+                "Answer: Im Winter liegt es in Schuppen C bei Harker's yard.",
+            ],
+        ),
+        Example(
+            "find",
+            "hives/: north.md, south.md, suppliers.txt",
+            "which hive did i see the queen in last",
+            [
+                'read("hives/north.md")\nread("hives/south.md")',
+                "2 May: queen seen\n30 May: calm, no queen seen\n\n9 May: added a frame\n21 May: queen seen",
+                "Answer: The south hive, on 21 May. In the north hive you last saw her on 2 May.",
+            ],
+        ),
+        Example(
+            "find",
+            "kiln/: firing.md, glazes.txt",
+            "when is the kiln's next service",
+            [
+                'search("service")',
+                'No line contains "service".',
+                "Answer: I could not find a service date for the kiln in your files.",
+            ],
+            shown="kiln/firing.md:\nBisque: 1000 C, 9 hours\nGlaze: 1220 C, 11 hours",
+        ),
+        Example(
+            "find",
+            "choir/: members.csv, rota.md",
+            "what am i bringing on the 12th, and who with?",
+            ["Answer: On 12 March you bring the tea urn, with Bodil."],
+            shown="choir/rota.md:\n5 March: chairs (Ugo, Pat)\n12 March: tea urn (me, Bodil)\n19 March: keys (Pat)",
+        ),
+    ],
+)
+async def read(args: Read, workspace: Workspace, occasion: Occasion) -> ToolResult:
+    """Read a file, or list a folder with sizes and dates."""
+    name = args.path
+    if workspace.is_folder(name) or (GLOB_CHARACTERS.search(name) and not workspace.kind(workspace.root / name)):
+        return ToolResult(paged(await asyncio.to_thread(_listing, workspace, name, occasion), args.page, occasion))
+    name = await asyncio.to_thread(found, workspace, name)
+    if name.lower().endswith(SHEETS):
+        return ToolResult(await preview(workspace, name, occasion.request), sources=[name])
+    text = (await read_text(workspace, name)).strip("\n") or "(the file is empty)"
+    text = await asyncio.to_thread(paged, text, args.page, occasion)
+    return ToolResult(text if name == args.path else f"{name}:\n{text}", sources=[name])
 
 
-async def fitted(text: str, source: str, request: str, room: int) -> ToolResult:
-    if len(text) <= room:
-        return ToolResult(text)
-    passages = await asyncio.to_thread(_passages, text, request, source) or text[:room]
-    return ToolResult(f"{passages}\n[Cut: this is only part of {source}. Do not count or total from it.]")
+def found(workspace: Workspace, name: str) -> str:
+    """For reading, a name without its folder will do where only one file has it."""
+    try:
+        workspace.content(name)
+    except NotFound:
+        if len(namesakes := workspace.namesakes(name)) != 1:
+            raise
+        return namesakes[0]
+    return name
 
 
-def _passages(text: str, request: str, source: str) -> str:
-    lines = split_lines(text)
-    if max(map(len, lines)) > PASSAGE_CHARACTERS:
-        lines = re.findall(
-            rf"[^\n]{{1,{PASSAGE_CHARACTERS}}}(?:(?<=[.!?]) |$)|[^\n]{{1,{PASSAGE_CHARACTERS}}}", text, re.M
+def paged(text: str, page: int, occasion: Occasion) -> str:
+    """The first page of a long text also has the later passages that match the request."""
+    if len(text) <= occasion.room and page == 1:
+        return text
+    size, starts = occasion.room * 2 // 3, [0]
+    while len(text) - starts[-1] > size:
+        starts.append(text.rfind("\n", starts[-1] + size // 2, starts[-1] + size) + 1 or starts[-1] + size)
+    if page > len(starts):
+        raise Invalid(f"There is no page {page}. The last is {len(starts)}.")
+    end = starts[page] if page < len(starts) else len(text)
+    note = f"[Page {page} of {len(starts)}. Do not count or total from one page.]"
+    later = f"\n[From later pages:]\n{excerpt(text[end:], occasion.request, size // 4)}" if page == 1 else ""
+    return f"{text[starts[page - 1] : end].rstrip()}\n{note}{later}"
+
+
+def _listing(workspace: Workspace, pattern: str, occasion: Occasion) -> str:
+    names = workspace.matching(pattern)
+    if len(names) > LISTED:
+        return f"{counted(len(names), 'file')}: {', '.join(files.outline(names, occasion.room, []))}"
+    lines = [f"{counted(len(names), 'file')} in {pattern}"]
+    for name in names:
+        with suppress(Problem, OSError):
+            size, seconds = workspace.size_and_time(name)
+            lines.append(f"{name}, {size} bytes, {datetime.fromtimestamp(seconds, ZoneInfo(occasion.timezone)):%F}")
+    return "\n".join(lines)
+
+
+class Search(Arguments):
+    text: Name
+    path: Name = "."
+
+
+@tool(
+    Effect.READS,
+    examples=[
+        Example(
+            "find",
+            "allotment/: plan.md, seeds.txt\nletters/: council.txt, vet.txt",
+            "où est-ce que j'ai noté quelque chose sur la rhubarbe ?",
+            [
+                'search("rhubarb")',
+                '"rhubarb" is on 1 line in 1 file.\nallotment/plan.md: Bed 4: rhubarb, split in autumn',
+                "Answer: Dans allotment/plan.md : planche 4, à diviser en automne.",
+            ],
         )
-    scores = relevance(request, lines, ignored=source)
-    top = max(scores)
-    best = sorted((i for i, score in enumerate(scores) if score > top * 0.6), key=lambda i: -scores[i])[:PASSAGES]
-    shown = {*best, *(i for i in (best[0] - 1, best[0] + 1) if 0 <= i < len(lines))} if best else set()
-    return "\n".join(lines[index] for index in sorted(shown))
-
-
-class ReadLines(Arguments):
-    path: ExistingFile
-    first: int
-    last: int
-
-
-@tool(Effect.READS)
-async def read_lines(args: ReadLines, workspace: Workspace) -> ToolResult:
-    """Show a range of lines. The first line is 1 and the last is -1."""
-    lines = split_lines(await read_text(workspace, args.path))
-    first, last = (number + len(lines) + 1 if number < 0 else number for number in (args.first, args.last))
-    first, last = max(first, 1), min(last, len(lines))
-    if first > last:
-        raise Invalid(f"{args.path} has {counted(len(lines), 'line')}, so there is nothing in that range.")
-    text = "\n".join(lines[first - 1 : last])
-    place = f"Line {first}" if first == last else f"Lines {first} to {last}"
-    return ToolResult(text, f"{place} of {args.path}:\n\n{fenced(text)}")
-
-
-def _place(scope: str) -> str:
-    return "the workspace" if scope == "." else scope
-
-
-def _listed(names: list[str]) -> str:
-    return ", ".join(names[:LISTED]) + (f" and {len(names) - LISTED} more" if len(names) > LISTED else "")
-
-
-class ListFiles(Arguments):
-    files: Scope
-
-
-@tool(Effect.READS)
-async def list_files(args: ListFiles, workspace: Workspace) -> ToolResult:
-    """List and count the files in a folder, or those that match a pattern."""
-    names = await asyncio.to_thread(workspace.matching, args.files)
-    where = f"in {_place(args.files)}" if workspace.readable(args.files).is_dir() else f"matching {args.files}"
-    text = f"{counted(len(names), 'file')} {where}: {_listed(names)}" if names else f"There are no files {where}."
-    return ToolResult(text, text)
-
-
-class FindFile(Arguments):
-    files: Scope
-    which: Literal["largest", "smallest", "newest", "oldest"]
-
-
-@tool(Effect.READS)
-async def find_file(args: FindFile, workspace: Workspace) -> ToolResult:
-    """Find the largest, smallest, newest or oldest file, with its size and date."""
-
-    def find() -> ToolResult:
-        files = {name: (workspace.root / name).stat() for name in workspace.matching(args.files)}
-        if not files:
-            raise Invalid(f"No files match {args.files}.")
-        by_size, pick = args.which in ("largest", "smallest"), max if args.which in ("largest", "newest") else min
-        name = pick(files, key=lambda name: files[name].st_size if by_size else files[name].st_mtime)
-        changed = datetime.fromtimestamp(files[name].st_mtime)
-        detail = counted(files[name].st_size, "byte") if by_size else f"changed {changed:%Y-%m-%d %H:%M}"
-        return ToolResult(name, f"The {args.which} file in {_place(args.files)} is {name} ({detail}).")
-
-    return await asyncio.to_thread(find)
-
-
-class SearchText(Arguments):
-    text: Phrase
-    files: SearchScope
-
-
-@tool(Effect.READS)
-async def search_text(args: SearchText, workspace: Workspace) -> ToolResult:
-    """Find and count the lines that contain some text, and the files that they are in."""
-    names = await asyncio.to_thread(workspace.matching, args.files)
+    ],
+)
+async def search(args: Search, workspace: Workspace) -> ToolResult:
+    """Find and count the lines that contain a word or phrase, in all files or under one path."""
+    names = await asyncio.to_thread(workspace.matching, args.path)
     # As in most editors, a capital letter asks for an exact match.
-    pattern = re.compile(re.escape(args.text), re.IGNORECASE if args.text.islower() else 0)
+    patterns = [re.compile(re.escape(args.text), flags) for flags in (0, re.IGNORECASE)][args.text.islower() :]
     documents: dict[str, str] = {}
     for name in names:
         if name.lower().endswith(DOCUMENTS):
             with suppress(Problem):
                 documents[name] = await read_text(workspace, name)
-    found, skipped = await asyncio.to_thread(_search, workspace, names, documents, pattern)
+    for pattern in patterns:
+        hits, skipped = await asyncio.to_thread(_search, workspace, names, documents, pattern)
+        if hits:
+            break
     if skipped == names and len(names) == 1:
         await read_text(workspace, names[0])
-    note = f" {counted(len(skipped), 'file')} could not be read as text." if skipped else ""
-    lines = [(name, line) for name, hits in found.items() for line in hits]
+    named = [name for name in names if patterns[-1].search(name)]
+    notes = [f"In the names of: {listed(named, SHOWN_MATCHES)}"] if named and len(names) > 1 else []
+    notes += [f"{counted(len(skipped), 'file')} could not be read as text."] if skipped else []
+    lines = [f"{name}: {clip(line.strip(), 240)}" for name, each in hits.items() for line in each[:SHOWN_MATCHES]]
     if not lines:
-        text = f'No line in {_place(args.files)} contains "{args.text}".{note}'
-        return ToolResult(f"{NOTHING_FOUND} 0 lines", text)
-    times = sum(len(pattern.findall(line)) for _, line in lines)
-    where = _listed(list(found)) if len(found) == 1 else f"{counted(len(found), 'file')} ({_listed(list(found))})"
-    text = f'"{args.text}" is on {counted(len(lines), "line")} in {where}'
-    text += f", {times} times in all.{note}" if times != len(lines) else f".{note}"
-    if len(lines) > SHOWN_MATCHES:
-        return ToolResult(text + "\nThe first:\n" + "\n".join(clip(line, 200) for _, line in lines[:3]), text)
-    shown = "\n".join((f"{name}: " if len(found) > 1 else "") + clip(line.strip(), 300) for name, line in lines)
-    return ToolResult(f"{text}\n{shown}", f"{text}\n\n{fenced(shown)}")
+        close = {} if named else await asyncio.to_thread(files.ranked, workspace.root, names, args.text, 3)
+        notes += [f"Some of those words are in: {', '.join(close)}"] if close else []
+        return ToolResult("\n".join([f'No line contains "{args.text}".', *notes]))
+    total = sum(map(len, hits.values()))
+    head = f'"{args.text}" is on {counted(total, "line")} in {counted(len(hits), "file")}.'
+    if total > SHOWN_MATCHES:
+        counts = [f"{name} ({len(each)})" for name, each in hits.items()]
+        lines = [listed(counts, LISTED // 4), "The first:", *lines[:3]]
+    return ToolResult("\n".join([head, *lines, *notes]), sources=list(hits)[:SHOWN_MATCHES])
 
 
 def _search(
     workspace: Workspace, names: list[str], documents: dict[str, str], pattern: re.Pattern[str]
 ) -> tuple[dict[str, list[str]], list[str]]:
-    found, skipped = {}, []
+    hits, skipped = {}, []
     for name in names:
         try:
-            text = documents[name] if name in documents else decode(workspace.root / name)
+            # The walk has checked the real files, and checking each again would take most of the time.
+            path = workspace.content(name) if name in workspace.draft.changes else workspace.root / name
+            text = documents[name] if name in documents else decode(path, name)
         except (Problem, OSError):
             skipped.append(name)
             continue
         if pattern.search(text):
-            found[name] = list(filter(pattern.search, split_lines(with_plain_line_ends(text))))
-    return found, skipped
-
-
-class Count(Arguments):
-    unit: Literal["lines", "words", "characters", "bytes"]
-    files: Files
-
-
-@tool(Effect.READS)
-async def count(args: Count, workspace: Workspace) -> ToolResult:
-    """Count all the lines, words, characters or bytes in files."""
-    names = await asyncio.to_thread(workspace.matching, args.files)
-    total = 0
-    for name in names:
-        if args.unit == "bytes":
-            total += workspace.file(name).stat().st_size
-        else:
-            text = await read_text(workspace, name)
-            total += len(split_lines(text) if args.unit == "lines" else text.split() if args.unit == "words" else text)
-    subject = f"{names[0]} has" if len(names) == 1 else f"The {len(names)} files in {args.files} have"
-    return ToolResult(str(total), f"{subject} {counted(total, args.unit[:-1])}.")
+            hits[name] = list(filter(pattern.search, split_lines(with_plain_line_ends(text))))
+    return hits, skipped

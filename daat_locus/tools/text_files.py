@@ -1,4 +1,4 @@
-"""Reading a file's text, and staging an edit that keeps its line ends and byte order mark."""
+"""Reading a file's text, and rewriting it so that it keeps its line ends and byte order mark."""
 
 import ast
 import asyncio
@@ -9,62 +9,37 @@ import tomllib
 from collections.abc import Callable
 from pathlib import Path
 
-from daat_locus.core.errors import Conflict, Invalid, TooLarge
-from daat_locus.sandbox.workspace import Edit, Workspace
+from daat_locus.core.errors import Conflict, Invalid
+from daat_locus.readers import documents
+from daat_locus.readers.text import decode, with_plain_line_ends
+from daat_locus.rehearsal.workspace import Workspace
 from daat_locus.tools.child import in_child
 
-DOCUMENTS = (".pdf", ".docx")
+DOCUMENTS = documents.SUFFIXES
 PARSERS: dict[str, Callable[[str], object]] = {".json": json.loads, ".toml": tomllib.loads, ".py": ast.parse}
-LARGEST_TEXT = 512 << 20
-
-
-def decode(path: Path) -> str:
-    if path.stat().st_size > LARGEST_TEXT:
-        raise TooLarge(f"{path.name} is over {LARGEST_TEXT >> 20} MB.", "Use a shell command on it.")
-    try:
-        text = path.read_bytes().decode("utf-8-sig")
-    except UnicodeDecodeError:
-        text = "\0"
-    if "\0" in text:
-        raise Conflict(f"{path.name} is not UTF-8 text.", "If it is a text file, save it as UTF-8.")
-    return text
-
-
-def with_plain_line_ends(text: str) -> str:
-    return text.replace("\r\n", "\n").replace("\r", "\n")
-
-
-def split_lines(text: str) -> list[str]:
-    """Unlike str.splitlines, a form feed or a Unicode separator ends no line."""
-    return text.removesuffix("\n").split("\n") if text else []
 
 
 async def read_text(workspace: Workspace, name: str) -> str:
-    path = workspace.file(name)
-    if path.suffix.lower() in DOCUMENTS:
-        return str(await in_child(workspace, "documents", str(path)))
-    return await asyncio.to_thread(lambda: with_plain_line_ends(decode(path)))
+    if name.lower().endswith(DOCUMENTS):
+        return str(await in_child(workspace, "documents.read", [name]))
+    return await asyncio.to_thread(lambda: with_plain_line_ends(decode(workspace.content(name), name)))
 
 
-async def stage_edit(workspace: Workspace, name: str, change: Callable[[str], str]) -> None:
+def rewrite(workspace: Workspace, name: str, change: Callable[[str], str]) -> None:
     """`change` sees and returns text with plain line ends."""
-    path = workspace.writable(name)
+    path = workspace.paths.writable(name)
     if path.suffix.lower() in (*DOCUMENTS, ".xlsx"):
         raise Conflict(f"{name} is not a text format, so it cannot be written.", "Ask for a .txt, .md or .csv file.")
-
-    def edited() -> bytes:
-        if not path.exists():
-            return change("").encode()
-        original = decode(workspace.file(name))
-        before = with_plain_line_ends(original)
-        after = change(before)
-        if (fault := _syntax_fault(path, after)) and not _syntax_fault(path, before):
-            raise Invalid(f"That edit would break the syntax of {name} ({fault}), so it was not made.")
-        with path.open("rb") as file:
-            mark = codecs.BOM_UTF8 if file.read(3) == codecs.BOM_UTF8 else b""
-        return mark + (_with_line_ends_of(original, after) if "\r" in original else after).encode()
-
-    workspace.stage(Edit("write", path, data=await asyncio.to_thread(edited)))
+    original, mark = "", b""
+    if workspace.kind(path):
+        original = decode(workspace.content(name), name)
+        with workspace.content(name).open("rb") as file:
+            mark = codecs.BOM_UTF8 * (file.read(3) == codecs.BOM_UTF8)
+    before = with_plain_line_ends(original)
+    after = change(before)
+    if (fault := _syntax_fault(path, after)) and not (before and _syntax_fault(path, before)) and after:
+        raise Invalid(f"That would break the syntax of {name} ({fault}), so it was not written.")
+    workspace.write(path, mark + (_with_line_ends_of(original, after) if "\r" in original else after).encode())
 
 
 def _syntax_fault(path: Path, text: str) -> str | None:

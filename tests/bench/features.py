@@ -41,21 +41,21 @@ def furnish(daemon, times):
 
 def messages(site, serial):
     """What is sent for each feature. A write comes just before /undo, which needs one."""
-    sql = "SELECT region, SUM(amount) FROM t GROUP BY region"
+    sql = "SELECT region, SUM(amount) FROM 'a.csv' GROUP BY region"
     return {
         "Chat": "What is on shelf 77?",
         "Use a skill": "$s7 Say hello",
-        "List the files": planned(step("list_files", files="*.txt")),
-        "Search the files": planned(step("search_text", text="note 4999", files="many")),
-        "Count in the log": planned(step("search_text", text="INFO", files="a.log")),
-        "Read from the log": planned(step("read_file", path="a.log")),
-        "SQL over the rows": planned(step("query_table", path="a.csv", sql=sql)),
-        "Run a command": planned(step("shell", command="date >> y.txt", network=False)),
-        "Write a file": planned(step("append_file", path="x.txt", text="x")),
+        "List the files": planned(step("read", path="*.txt")),
+        "Search the files": planned(step("search", text="note 4999", path="many")),
+        "Count in the log": planned(step("search", text="INFO", path="a.log")),
+        "Read from the log": planned(step("read", path="a.log")),
+        "SQL over the rows": planned(step("sql", query=sql)),
+        "Run a command": planned(step("shell", command="date >> y.txt")),
+        "Write a file": planned(step("append", path="x.txt", text="x")),
         "`/undo`": "/undo",
-        "Store a fact": planned(step("remember", fact=f"crate{serial} is blue")),
-        "Search the notes": planned(step("notes_search", query="shelf 77")),
-        "Set a reminder": planned(step("remind", when="in 9 hours", text=f"errand {serial}")),
+        "Store a fact": planned(step("remember", text=f"crate{serial} is blue")),
+        "Search the notes": planned(step("recall", about="shelf 77")),
+        "Set a reminder": planned(step("schedule", when="in 9 hours", text=f"errand {serial}")),
         "Search the web": planned(step("web_search", query="ferry")),
         "Read a page": planned(step("web_fetch", url=f"{site.url}/ferry")),
         "Call an MCP tool": planned(step("time_get_current_time", timezone="Asia/Tokyo")),

@@ -22,10 +22,10 @@ def work_until_killed(daemon, sessions, accepted, chance):
             for approval in daemon.get("/api/approvals")["approvals"]:
                 daemon.post(f"/api/approvals/{approval['id']}", decision="deny")
             name = f"w{chance.getrandbits(48)}"
-            command = step("shell", command=f"echo {name} >> writes; sleep 0.0{daemon.port}", network=False)
-            write = chance.choice([command, step("append_file", path="writes", text=name)])
+            command = step("shell", command=f"echo {name} >> writes; sleep 0.0{daemon.port}")
+            write = chance.choice([command, step("append", path="writes", text=name)])
             turn = daemon.say(
-                chance.choice(sessions), planned(step("list_files", files="."), write), approve_all=True, wait=False
+                chance.choice(sessions), planned(step("read", path="."), write), approve_all=True, wait=False
             )
             accepted[name] = turn
             if chance.random() < 0.8:

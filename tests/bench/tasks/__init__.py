@@ -1,34 +1,25 @@
 """The benchmark's tasks, all model-written.
 
-A seeded shuffle deals each kind into three parts: `study` may be read while designing, `compare` is for totals
-alone, and `final` is set aside for the reported figure. `everyday` is a separate set of thirty.
+Those in `blind/` were written without sight of the code or the prompts, each for one of three cluttered homes. Their
+kinds are dealt into parts: `study` may be read while designing, and the others give totals alone.
 """
 
-import random
+import json
 from pathlib import Path
 
-from tests.bench.tasks import assistant_tasks, changes, check, extra_study, fresh_study, questions
+from tests.bench.tasks import assistant_tasks, check
 
-PARTS = ("study", "compare", "final")
-EXTRA = {"extra": extra_study.TASKS, "fresh": fresh_study.TASKS}
-KINDS = {
-    **{kind: getattr(questions, kind.upper()) for kind in "chat math read search data long crowded honest".split()},
-    **{kind: getattr(changes, kind.upper()) for kind in "write edit organize steps".split()},
-    "follow-up": questions.FOLLOW_UP_QUESTIONS + changes.FOLLOW_UP_CHANGES,
-}
+FOLDER = Path(__file__).parent
+READABLE = ("everyday", "study", "assistant-study")
+UNREAD = ("final", "reserve", "assistant")
 
 
 def load(part):
     if part == "everyday":
-        return check.load(Path(__file__).with_name("everyday.jsonl"))
-    if part in EXTRA:
-        return [task | {"id": f"{part}-{index}", "kind": part} for index, task in enumerate(EXTRA[part])]
+        return check.load(FOLDER / "everyday.jsonl")
     if part.startswith("assistant"):
         found = assistant_tasks.STUDY if part == "assistant-study" else assistant_tasks.SET_ASIDE
         return [{"id": f"assistant-{index}", "files": {}} | task for index, task in enumerate(found)]
-    dealt = []
-    for kind, tasks in KINDS.items():
-        numbered = [task | {"id": f"{kind}-{index + 101}", "kind": kind} for index, task in enumerate(tasks)]
-        random.Random(kind).shuffle(numbered)
-        dealt += numbered[PARTS.index(part) :: len(PARTS)]
-    return dealt
+    homes = json.loads((FOLDER / "blind" / "homes.json").read_text())
+    found = check.load(FOLDER / "blind" / f"{part}.jsonl")
+    return [task | {"files": homes[task["home"]] | task.get("files", {})} for task in found]

@@ -1,0 +1,161 @@
+"""Builds the model's prompt from the log. Stable text comes first, so that the cache keeps it."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+from daat_locus.agent.conversation import Conversation
+from daat_locus.agent.notation import Move, Native, Written, notation_for, signature
+from daat_locus.agent.prompting import example_file, render
+from daat_locus.core import changes
+from daat_locus.core.events import Change
+from daat_locus.core.model import Message, Model
+from daat_locus.core.plan import Step
+from daat_locus.core.text import clip, without_middle
+from daat_locus.core.tool import Effect, Example
+from daat_locus.core.turn import Attempt, Call, Turn
+
+# On a CPU each token slows every later one, and each intent reads the history anew. So a small model sees only the
+# last few turns while it works. The window moves in strides, so that the prompt only grows between them.
+RECENT, STRIDE = 2, 4
+ROOM_STRIDE = 5
+MESSAGE_OVERHEAD = 10
+EXAMPLES_WINDOW = 3500
+DIFF_ROOM = {True: 400, False: 3000}  # by whether the model is small
+PAST_ROOM = {True: 240, False: 1500}
+LEFT_OUT = "(left out to make room)"
+EXAMPLE_DAY, EXAMPLE_TIME = "Tuesday 14 October 2025", "10:20 UTC"
+
+
+def prefix(model: Model, conversation: Conversation, intent: str) -> list[Message]:
+    tools, written = conversation.own_tools, Written(conversation.tools)
+    lines = [f"{signature(tool)}: {tool.description}" for tool in tools] if model.profile.local else []
+    messages = [Message("system", render("system", persona=conversation.persona, tools=lines))]
+    if not model.profile.small or model.profile.context_tokens < EXAMPLES_WINDOW:
+        return messages
+    examples = [each for tool in tools for each in tool.examples] + [Example(**row) for row in example_file("endings")]
+    for example in [each for wanted in (None, intent) for each in examples if (each.intent or None) == wanted]:
+        opening = render("opening", summary="", skills_index="")
+        request = render("request", day=EXAMPLE_DAY, time=EXAMPLE_TIME, **_example_values(example))
+        messages.append(Message("user", f"{opening}\n{request}"))
+        for text, result in zip(example.exchanges[::2], [*example.exchanges[1::2], ""], strict=True):
+            messages += notation_for(model, conversation.tools).exchange(written.read(text), [result], len(messages))
+    return messages
+
+
+def _example_values(example: Example) -> dict[str, object]:
+    return {"files": example.files, "shown": [example.shown] * bool(example.shown), "request": example.request}
+
+
+def messages(model: Model, conversation: Conversation, reply_room: int = 0) -> list[Message]:
+    """With `reply_room`, this turn's older results give way until that many tokens are free."""
+    turn, notation, small = conversation.turn, notation_for(model, conversation.tools), model.profile.small
+    intent = turn.intents[-1].intent if turn.intents else "chat"
+    head = [*prefix(model, conversation, intent), *_history(notation, conversation, small and intent != "chat", small)]
+    attempts = [attempt for attempt in turn.attempts if turn.intents and attempt.intent is turn.intents[-1]]
+    room = model.profile.context_tokens - reply_room - (size(model, head) if reply_room and attempts else 0)
+    for shrunk in [*range(0, len(attempts) - 1, ROOM_STRIDE), max(len(attempts) - 1, 0)]:
+        work: list[Message] = []
+        for number, attempt in enumerate(attempts):
+            work += _attempt(notation, attempt, len(head) + len(work), small, 60 if number < shrunk else None)
+        if not reply_room or size(model, work) <= room:
+            break
+    return head + work
+
+
+def size(model: Model, prompt: Sequence[Message]) -> int:
+    texts = (message.content + "".join(call.arguments for call in message.calls) for message in prompt)
+    return sum(model.count_tokens(text) + MESSAGE_OVERHEAD for text in texts)
+
+
+def _history(notation: Written | Native, conversation: Conversation, recent_only: bool, small: bool) -> list[Message]:
+    """The earlier turns in brief, then this turn's request."""
+    turns = [turn for turn in conversation.turns[:-1] if turn.ended]
+    turns = [*turns[max(len(turns) - RECENT, 0) // STRIDE * STRIDE if recent_only else 0 :], conversation.turn]
+    opening = render("opening", summary=conversation.summary, skills_index=conversation.skills_index) + "\n"
+    history: list[Message] = []
+    listed, day = set[str](), ""
+    for turn in turns:
+        listing = turn.intents[-1].survey.listing if turn.intents else []
+        today = f"{turn.asked_at:%A} {turn.asked_at.day} {turn.asked_at:%B %Y}"
+        request = render(
+            "request",
+            day=today if today != day else "",
+            time=f"{turn.asked_at:%H:%M %Z}",
+            files=by_folder([name for name in listing if name not in listed]),
+            shown=_hints(turn, conversation) if turn is conversation.turn else [],
+            request=turn.text,
+        )
+        history.append(Message("user", opening + request))
+        opening, day, listed = "", today, listed | set(listing)
+        if turn is not conversation.turn and turn.ended:
+            worked = [attempt for attempt in turn.attempts if attempt.calls and not attempt.fault and not turn.undone]
+            for attempt in worked[-2:] if turn.ended.status == "done" else []:
+                history += _attempt(notation, attempt, 1000 + len(history), small, PAST_ROOM[small])
+            drafted = turn.attempts[-1].answer if turn.attempts else None
+            said = turn.ended.answer + " (The user undid this.)" * bool(turn.undone)
+            history += notation.exchange(Move(ending=drafted.kind if drafted else "answer", text=said), [], 0)
+    return history
+
+
+def by_folder(names: Sequence[str]) -> str:
+    folders = defaultdict(list)
+    for name in names:
+        folder, _, rest = name.removesuffix("/").rpartition("/")
+        folders[folder].append(rest + "/" * name.endswith("/"))
+    return "\n".join(f"{folder}/: " * bool(folder) + ", ".join(each) for folder, each in sorted(folders.items()))
+
+
+def _hints(turn: Turn, conversation: Conversation) -> list[str]:
+    if not turn.intents:
+        return []
+    chosen = turn.intents[-1]
+    hints = [preview.text for preview in chosen.survey.previews]
+    hints += ["\n".join(["From the user's notes:", *chosen.survey.notes])] * bool(chosen.survey.notes)
+    tools = [tool for tool in conversation.offered_tools if tool.group == "mcp"]
+    return (
+        hints
+        + [f"Also a tool: {signature(tool)}: {tool.description}" for tool in tools]
+        + [chosen.skills] * bool(chosen.skills)
+    )
+
+
+def _attempt(notation: Written | Native, attempt: Attempt, number: int, small: bool, room: int | None) -> list[Message]:
+    """With `room`, each argument and result is cut to that."""
+    steps, results = [call.step for call in attempt.calls], [observation(call, small) for call in attempt.calls]
+    if room:
+        steps = [Step(tool=step.tool, args={k: _short(v, room * 4) for k, v in step.args.items()}) for step in steps]
+        results = [clip(text, room) if room > len(LEFT_OUT) * 3 or len(text) <= room else LEFT_OUT for text in results]
+    move = Move(ending=attempt.answer.kind, text=attempt.answer.text) if attempt.answer else Move(steps)
+    if not (move.steps or move.ending):
+        move = Move(ending="answer", text="(cut off)")
+    said = notation.exchange(move, results, number)
+    if attempt.fault and not attempt.calls:
+        dropped = attempt.applying or (attempt.judged and attempt.judged.drops_draft)
+        said.append(Message("user", render("objection", fault=attempt.fault, dropped=dropped)))
+    return said
+
+
+def _short(value: object, length: int) -> object:
+    return clip(value, length) if isinstance(value, str) else value
+
+
+def observation(call: Call, small: bool) -> str:
+    if call.denied and call.decision:
+        return f"The user refused this, and no file was changed. {call.decision.feedback}".strip()
+    if not call.finished:
+        return "Not run, because a step before it failed."
+    made = [*call.finished.changes, *call.finished.rehearsed]
+    parts = [call.finished.output, changes.describe(made), changed_lines(made, DIFF_ROOM[small], [call.step])]
+    writes = call.started and Effect.WRITES_WORKSPACE in call.started.effects
+    return "\n".join(filter(None, parts)) or ("It printed nothing and changed no file." if writes else "(nothing)")
+
+
+def changed_lines(made: list[Change], room: int, steps: Sequence[Step] = ()) -> str:
+    """The diff without its context, and without added lines that stand whole in the steps."""
+    given = {line for step in steps for value in step.args.values() for line in str(value).split("\n")}
+    shown, parts = changes.shown_diffs(changes.net_changes(made)), []
+    for change in [change for change in shown if change.after]:
+        lines = [line for line in change.diff.split("\n")[2:] if line.startswith(("+", "-"))]
+        if any(line[0] == "-" or line[1:] not in given for line in lines):
+            parts += [f"{change.path}:"] * (len(shown) > 1) + lines
+    return without_middle("\n".join(parts), room)

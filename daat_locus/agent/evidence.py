@@ -1,0 +1,186 @@
+"""Checks a finished job. `passed` needs evidence that could have come out otherwise."""
+
+from collections.abc import Awaitable, Callable
+
+from daat_locus.agent import context, intent, judge, reply, sources
+from daat_locus.agent.conversation import Conversation
+from daat_locus.config.settings import Settings
+from daat_locus.core import changes
+from daat_locus.core.events import Change, Doubt, Ground, Judged, ToolFinished
+from daat_locus.core.model import Model
+from daat_locus.core.text import clip, listed, without_middle
+from daat_locus.core.tool import Effect
+from daat_locus.core.turn import Attempt
+from daat_locus.search.passages import excerpt
+
+# A judge's odds count only near the ends. In between, the result stands and is marked unchecked.
+REJECT_BELOW, PASS_FROM = 0.1, 0.7
+CASE_ROOM = {True: 600, False: 12_000}  # by whether the judge is small
+OBJECTIONS = {
+    Doubt.FALSE_CLAIM: "That says you did something, and you have not. Do it with a tool, or decline.",
+    Doubt.NOTHING_DONE: "Nothing has been changed yet. If a change was asked for, make it.",
+    Doubt.NOT_TRIED: "You can read files, change them and run programs. Try that first, if it could serve.",
+    Doubt.NO_SOURCE: "Nothing that you read or ran shows {}. Look it up, or compute it with a program.",
+    Doubt.UNASKED_CHANGE: "No change was asked for. Reply without changing any file.",
+    Doubt.UNASKED_LOSS: "That would destroy {}, which was not asked for.",
+    Doubt.WRONG: "That is not what was asked. Read the request again, and meet each of its conditions.",
+    Doubt.TEST_FAILS: "The last command failed: {}",
+}
+DROPS_DRAFT = (Doubt.UNASKED_CHANGE, Doubt.UNASKED_LOSS, Doubt.WRONG)
+NOT_DONE = "I have not done that: I changed, stored and sent nothing."
+
+
+class Check:
+    def __init__(
+        self,
+        conversation: Conversation,
+        draft: list[Change],
+        referee: Model | None,
+        other_route: Callable[[Attempt], Awaitable[ToolFinished | None]],
+        settings: Settings,
+    ) -> None:
+        self._conversation, self._turn, self._draft = conversation, conversation.turn, draft
+        self._referee, self._other_route, self._max_tokens = referee, other_route, settings.judge.max_tokens
+        self._chosen, self._room = self._turn.intents[-1], CASE_ROOM[not referee or referee.profile.small]
+        self._answer = self._turn.attempts[-1].answer
+        self._text = self._answer.text if self._answer else ""
+        self._found = Judged(verdict="unchecked", action="pass", evidence=[])
+
+    async def run(self) -> Judged:
+        found, kind = self._found, self._answer.kind if self._answer else "answer"
+        if kind == "answer" and reply.is_plain_talk(self._turn):
+            return found
+        if kind != "answer":
+            found.drops_draft = True
+            is_untried = not self._turn.calls and intent.is_surely(self._chosen, *intent.CHANGING, "find", "run")
+            self._doubt(Doubt.NOT_TRIED, kind == "decline" and is_untried)
+        elif self._turn.has_acted:
+            await self._check_work()
+        else:
+            await self._check_answer()
+        if found.action == "pass" and self._text:
+            await self._check_claims(kind == "answer" and self._turn.has_acted)
+        if found.action == "replan":
+            found.verdict = "failed"
+        elif found.grounds and not found.doubts:
+            found.verdict = "passed"
+        return found
+
+    def _doubt(self, doubt: Doubt, holds: object, detail: str = "", reason: str = "") -> bool:
+        """The model hears of each doubt once. If it insists, its work stands, with the doubt on it."""
+        found = self._found
+        if holds and found.action != "replan":
+            raised = any(doubt in attempt.judged.doubts for attempt in self._turn.attempts if attempt.judged)
+            found.doubts.append(doubt)
+            if doubt in OBJECTIONS and (reason or not raised):
+                found.action, found.evidence = "replan", []
+                found.drops_draft = doubt in DROPS_DRAFT and bool(self._draft) and not reason
+            found.evidence.append(reason or OBJECTIONS.get(doubt, "{}").format(detail))
+        return found.action == "replan"
+
+    def _ground(self, ground: Ground, evidence: str) -> None:
+        self._found.grounds.append(ground)
+        self._found.evidence.append(evidence)
+
+    async def _check_work(self) -> None:
+        lost, calls = changes.losses(self._draft), [call for call in self._turn.calls if call.finished]
+        if self._doubt(Doubt.UNASKED_CHANGE, self._draft and intent.is_surely(self._chosen, *intent.ASKING)):
+            return
+        gone = [change.path for change in self._draft if change.path in lost and not change.after]
+        if self._doubt(Doubt.UNASKED_LOSS, gone and self._chosen.odds.get("delete", 0) < 0.05, listed(gone, 5)):
+            return
+        last = calls[-1]
+        if last.finished and self._doubt(Doubt.TEST_FAILS, last.failed, clip(last.finished.output, 200)):
+            return
+        if (
+            last.succeeded
+            and any(call.failed and call.step == last.step for call in calls)
+            and self._is_program(last.step.tool)
+        ):
+            self._ground("test", f"`{clip(str(last.step), 200)}` failed before the change and succeeds after it.")
+        made = [*self._turn.changes, *self._draft]
+        shown = [
+            f"Ran: {clip(str(call.step), self._room // 2)}\n{clip(call.finished.output, self._room // 2)}".strip()
+            for call in calls[-3:]
+            if call.finished
+            and call.succeeded
+            and (call.is_lasting or any(map(changes.is_in_git, call.finished.rehearsed)))
+        ]
+        parts = [*shown, changes.describe(made), context.changed_lines(made, self._room), self._left_alone()]
+        if not await self._is_judged_right("work", "\n".join(filter(None, parts))):
+            return
+        working = [a for a in self._turn.attempts if any(result.rehearsed for _, result in a.results)]
+        if lost and working and self._referee and self._referee.profile.small:
+            other = await self._other_route(working[-1])
+            ours, theirs = ({c.path: c.after for c in each} for each in (self._draft, other.rehearsed if other else []))
+            if ours == theirs:
+                self._ground("agreement", "A second attempt with other tools made the same changes.")
+            self._doubt(Doubt.ROUTES_DIFFER, ours != theirs, "A second attempt with other tools came out differently.")
+
+    def _is_program(self, tool: str) -> bool:
+        return tool in self._conversation.tools and Effect.RUNS_CODE in self._conversation.tools[tool].effects
+
+    def _left_alone(self) -> str:
+        """A judge can see that too much or too little was taken only beside what was left."""
+        touched = {change.path for change in self._draft}
+        folders = {change.path.rpartition("/")[0] for change in self._draft if not change.after}
+        names = [
+            name for name in self._chosen.survey.listing if name.rpartition("/")[0] in folders and name not in touched
+        ]
+        return f"Left as they were: {listed([name.rpartition('/')[2] for name in names], 10)}" if names else ""
+
+    async def _check_answer(self) -> None:
+        turn, read = self._turn, sources.seen(self._turn)
+        if self._doubt(Doubt.NOTHING_DONE, intent.is_surely(self._chosen, *intent.CHANGING) or not self._text):
+            return
+        if self._chosen.intent == "chat" and not turn.calls:
+            return
+        known = [*(source.text for source in read), *self._chosen.survey.listing, f"{turn.asked_at:%F %H:%M %I}"]
+        known += [f"{each.text} {each.ended.answer if each.ended else ''}" for each in self._conversation.turns]
+        known += [call.finished.output for call in turn.calls if call.finished]
+        invented = sources.unfounded(self._text, sources.figures("\n".join(known)))
+        if self._doubt(Doubt.NO_SOURCE, invented, listed(invented, 3)):
+            return
+        results = [call for call in turn.calls if call.finished and call.succeeded]
+        quoted = sources.quotation(self._text, turn)
+        if self._doubt(Doubt.NO_SOURCE, not (results or quoted) and intent.is_surely(self._chosen, "find"), "that"):
+            return
+        last = results[-1] if results else None
+        if (
+            last
+            and last.finished
+            and self._conversation.tools.get(last.step.tool)
+            and (self._conversation.tools[last.step.tool].fence or not quoted)
+        ):
+            ran = next(iter(last.step.args.values()), last.step.tool)
+            case = f"Ran: {clip(str(ran), self._room)}\nOutput: {without_middle(last.finished.output, self._room // 2)}"
+            await self._is_judged_right("answer", f"{case}\nReply: {clip(self._text, self._room)}")
+        elif quoted:
+            texts = "\n".join(source.text for source in read if source.name == quoted[0])
+            case = f"Source: {quoted[0]}\n{excerpt(texts, f'{turn.text} {self._text}', self._room // 2)}"
+            if await self._is_judged_right("answer", f"{case}\nReply: {clip(self._text, self._room)}"):
+                self._ground("quotation", f"{quoted[0] or 'The source'} says: {clip(quoted[1], 300)}")
+
+    async def _is_judged_right(self, question: str, case: str) -> bool:
+        if not self._referee:
+            return False
+        ruling = await judge.rule(self._referee, self._conversation, question, case, self._max_tokens)
+        odds = ruling.reason or f"The judge put the chance that this is what was asked at {ruling.chance:.0%}."
+        if ruling.better_answer:
+            self._found.action, self._found.answer = "rephrase", ruling.better_answer
+        if ruling.chance >= PASS_FROM:
+            self._ground("judge", odds)
+        elif not self._doubt(Doubt.WRONG, ruling.chance < REJECT_BELOW and not self._turn.kept, reason=ruling.reason):
+            self._found.evidence.append(odds)
+        return ruling.chance >= PASS_FROM
+
+    async def _check_claims(self, has_acted: bool) -> None:
+        """Where there is work, code states it, so words that also claim some are dropped."""
+        found = self._found
+        if not self._referee or (found.grounds and not (has_acted and self._referee.profile.local)):
+            return
+        case = without_middle(self._text, 400)
+        if await judge.chance_of_yes(self._referee, self._conversation, "claim", case, self._max_tokens) <= 0.5:
+            return
+        if has_acted or not self._doubt(Doubt.FALSE_CLAIM, True):
+            found.action, found.answer = "rephrase", "" if has_acted else NOT_DONE

@@ -1,0 +1,89 @@
+"""Words the reply. What it says was changed, stored and read always comes from the log."""
+
+import re
+from collections.abc import Sequence
+
+from daat_locus.agent import intent, sources
+from daat_locus.agent.prompting import render
+from daat_locus.core import changes
+from daat_locus.core.events import Scheduled, TurnEnded
+from daat_locus.core.plan import Step
+from daat_locus.core.text import URL, clip, fenced, spelled, urls
+from daat_locus.core.turn import Turn
+
+SHOWN_ATTEMPTS = 3
+
+
+def is_plain_talk(turn: Turn) -> bool:
+    """Then no check can withdraw an answer, so it may stream."""
+    chosen = turn.intents[-1]
+    has_hints = chosen.survey.previews or chosen.survey.notes or chosen.survey.tools
+    return intent.is_surely(chosen, "chat") and not has_hints and not any(a.calls or a.fault for a in turn.attempts)
+
+
+def finished(turn: Turn) -> TurnEnded:
+    answer, judged = turn.attempts[-1].answer, turn.attempts[-1].judged
+    assert answer and judged
+    text = judged.answer if judged.action == "rephrase" else answer.text
+    notes = [call.finished.summary for call in turn.calls if call.finished and call.succeeded]
+    parts = [_with_sources(text, turn) if answer.kind == "answer" else text]
+    parts += [note for note in dict.fromkeys(notes) if note not in text]
+    parts += [
+        f"Called `{call.step.tool}`."
+        for call in turn.calls
+        if call.is_lasting and call.succeeded and not text
+        if call.finished and not call.finished.summary
+    ]
+    text = "\n\n".join(filter(None, [*parts, changes.describe(turn.changes)]))
+    return TurnEnded(status="done", answer=text or "Nothing was changed.", verdict=judged.verdict)
+
+
+def _with_sources(text: str, turn: Turn) -> str:
+    """Links are held to the pages that were really returned or fetched."""
+    read = sources.seen(turn)
+    if any(URL.match(source.name) for source in read):
+        known = {url.rstrip("/") for source in read for url in urls(f"{source.name} {source.text} {turn.text}")}
+        text = re.sub(
+            rf"\[([^\]\n]*)\]\(({URL.pattern})\)", lambda m: m[0] if m[2].rstrip("/") in known else m[1], text
+        )
+        text = URL.sub(lambda match: match[0] if match[0].rstrip("/") in known else "(unverified link removed)", text)
+    used = [] if turn.has_acted else [name for name in sources.used_for(text, turn) if name not in text + turn.text]
+    names = ", ".join(f"<{name}>" if URL.match(name) else f"`{name}`" for name in used)
+    return f"{text}\n\nFrom {names}." if text and names else text
+
+
+def dry_run(turn: Turn, pending: Sequence[Step], preview: str = "") -> TurnEnded:
+    steps = [*(call.step for call in turn.calls if call.succeeded), *pending]
+    text = f"This was a dry run, so nothing was changed. The plan:\n\n{fenced(chr(10).join(map(str, steps)))}"
+    return TurnEnded(status="done", answer=text + f"\n\nIt would come to:\n\n{fenced(preview, 'diff')}" * bool(preview))
+
+
+def given_up(turn: Turn) -> TurnEnded:
+    attempt = turn.attempts[-1]
+    if attempt.refusal:
+        return stopped(turn, "You refused that, so I did not do it.")
+    return failed(turn, "" if attempt.fault else "I ran out of steps (planner.max_plans) before the job was finished.")
+
+
+def stopped(turn: Turn, cause: str) -> TurnEnded:
+    return TurnEnded(status="cancelled", answer=" ".join([cause, *turn.kept, changes.describe(turn.changes)]).strip())
+
+
+def failed(turn: Turn, cause: str) -> TurnEnded:
+    tried = [
+        (clip(" ".join("; ".join(str(call.step) for call in attempt.calls).split()), 300), clip(attempt.fault, 600))
+        for attempt in turn.attempts
+        if attempt.fault and not attempt.plan.fault
+    ]
+    text = render(
+        "failure",
+        cause=cause,
+        tried=list(dict.fromkeys(tried))[-SHOWN_ATTEMPTS:],
+        kept=turn.kept,
+        changes=changes.describe(turn.changes),
+    )
+    return TurnEnded(status="failed", answer=text, verdict="failed")
+
+
+def late_note(cause: Scheduled) -> str:
+    return f"\n\n(Late: this was due on {spelled(cause.due)}.)"

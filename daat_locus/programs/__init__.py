@@ -1,0 +1,1 @@
+"""What a model-written Python program runs in."""

@@ -1,0 +1,21 @@
+"""Calls one reader's function with JSON arguments, and prints its result or its error as one line of JSON.
+
+A SyntaxError blames the model-written text, so it is worth another try. Any other error is about the data.
+"""
+
+import importlib
+import json
+import resource
+import sys
+
+MEMORY_LIMIT = 4 << 30
+
+if sys.platform == "linux":
+    resource.setrlimit(resource.RLIMIT_DATA, (MEMORY_LIMIT, MEMORY_LIMIT))
+try:
+    module, function = sys.argv[1].split(".")
+    call = getattr(importlib.import_module(f"daat_locus.readers.{module}"), function)
+    reply = {"result": call(*json.loads(sys.argv[2]))}
+except Exception as error:
+    reply = {"error": str(error) or type(error).__name__, "in_call": isinstance(error, SyntaxError)}
+print("\n" + json.dumps(reply, default=str))

@@ -1,0 +1,156 @@
+"""A tool's only way to files and processes: the workspace as it would be with the turn's draft applied."""
+
+import asyncio
+import difflib
+import os
+import re
+import tempfile
+from collections.abc import Iterator
+from fnmatch import translate
+from pathlib import Path
+
+from daat_locus.core.errors import Conflict, Forbidden, Invalid, NotFound
+from daat_locus.core.events import FileState
+from daat_locus.core.threads import uninterrupted
+from daat_locus.core.tool import Effect
+from daat_locus.rehearsal.draft import Draft
+from daat_locus.rehearsal.stages import CopyStage, OverlayStage
+from daat_locus.sandbox.paths import Paths, is_listed
+from daat_locus.sandbox.sandbox import KEPT_OUTPUT, Exit, Sandbox
+
+GLOB_CHARACTERS = re.compile(r"[*?\[]")
+COMPARED_NAMES = 5000
+UMASK = os.umask(0o022)
+os.umask(UMASK)
+
+
+class Workspace:
+    """Methods that are not coroutines may block on the disk."""
+
+    def __init__(self, draft: Draft, sandbox: Sandbox, effects: frozenset[Effect] = frozenset()) -> None:
+        self.draft, self.root = draft, draft.root
+        self.paths = Paths(draft.root, sandbox)
+        self._sandbox, self._effects = sandbox, effects
+
+    def kind(self, path: Path) -> str | None:
+        if change := self.draft.changes.get(self.paths.name(path)):
+            return change.after.kind if change.after else None
+        return "link" if path.is_symlink() else "folder" if path.is_dir() else "file" if path.is_file() else None
+
+    def is_folder(self, name: str) -> bool:
+        return self.kind(self.paths.readable(name)) == "folder"
+
+    def content(self, name: str) -> Path:
+        """Where a file's bytes are now. That may be in the daemon's home, which a child process cannot read."""
+        path = self.paths.readable(name)
+        if self.kind(path) == "folder":
+            raise Invalid(f"{name} is a folder, not a file.")
+        if self.kind(path) != "file":
+            raise self.missing(name)
+        change = self.draft.changes.get(self.paths.name(path))
+        return self.draft.content(change.after) if change and change.after else path
+
+    def size_and_time(self, name: str) -> tuple[int, float]:
+        status, change = self.content(name).stat(), self.draft.changes.get(name)
+        return status.st_size, change.modified_ns / 1e9 if change and change.modified_ns else status.st_mtime
+
+    def namesakes(self, name: str) -> list[str]:
+        ending = f"/{Path(name).name.casefold()}"
+        return [other for other in self.walk(self.root) if f"/{other.casefold()}".endswith(ending)]
+
+    def missing(self, name: str) -> NotFound:
+        near = self.namesakes(name)[:5]
+        if not near:
+            names = [other for other, _ in zip(self.walk(self.root), range(COMPARED_NAMES), strict=False)]
+            near = difflib.get_close_matches(name, names, 3, 0.5)
+        return NotFound(f"There is no {name}.", f"Similar names: {', '.join(near)}" if near else "")
+
+    def walk(self, folder: Path, deep: bool = True) -> Iterator[str]:
+        changes = self.draft.changes
+        yield from (name for name in self.paths.walk(folder, deep) if name not in changes)
+        prefix = "" if folder == self.root else f"{self.paths.name(folder)}/"
+        for name, change in sorted(changes.items()):
+            if change.after and change.after.kind == "file" and name.startswith(prefix):
+                parts = name.removeprefix(prefix).split("/")
+                if all(map(is_listed, parts)) and (deep or len(parts) == 1):
+                    yield name
+
+    def contents(self, path: Path) -> list[Path]:
+        """A path and all beneath it, hidden files too, parents first."""
+        if self.kind(path) != "folder":
+            return [path]
+        drafted = (self.root / name for name in self.draft.changes if name.startswith(f"{self.paths.name(path)}/"))
+        return [path, *(each for each in sorted({*path.rglob("*"), *drafted}) if self.kind(each))]
+
+    def matching(self, pattern: str, deep: bool = True) -> list[str]:
+        """The files that a name, a folder or a glob stands for. With `deep`, a glob also matches in subfolders."""
+        path = self.paths.readable(pattern)
+        if self.kind(path) == "folder":
+            return list(self.walk(path))
+        if not GLOB_CHARACTERS.search(pattern) or self.kind(path):
+            self.content(pattern)
+            return [self.paths.name(path)]
+        parts = Path(pattern).parts
+        fixed = next(index for index, part in enumerate(parts) if GLOB_CHARACTERS.search(part))
+        folder, rest = self.paths.readable(str(Path(*parts[:fixed]))), [part for part in parts[fixed:] if part != "**"]
+        glob = re.compile(translate("/".join(rest) or "*"), re.IGNORECASE)
+        names = self.walk(folder, deep or len(parts) - fixed > 1)
+        return [name for name in names if glob.match("/".join(name.split("/")[-max(len(rest), 1) :]))]
+
+    def write(self, path: Path, data: bytes) -> None:
+        old = self.draft.state(self.paths.name(path))
+        mode = old.mode if old and old.kind == "file" else 0o666 & ~UMASK
+        self._put(path, FileState(kind="file", content=self.draft.store.keep_bytes(data), mode=mode))
+
+    def copy(self, source: Path, target: Path, moving: bool = False) -> None:
+        """One file, link or folder, without what is in it."""
+        name = self.paths.name(source)
+        state, modified = self.draft.state(name), 0
+        if state and state.kind == "file":
+            modified = int(self.size_and_time(name)[1] * 1e9)
+            if not moving:
+                self.draft.store.keep(self.content(name))
+        self._put(target, state, modified)
+
+    def delete(self, path: Path) -> None:
+        self._put(path, None)
+
+    async def run(self, command: list[str]) -> Exit:
+        """A program is rehearsed, and what it changes joins the draft, unless the call may act outside."""
+        assert Effect.RUNS_CODE in self._effects, "a tool must declare that it runs code"
+        writes = Effect.WRITES_WORKSPACE in self._effects
+        if Effect.OUTSIDE in self._effects:
+            return await self._sandbox.run(command, self.root, writes, Effect.NETWORK in self._effects)
+        kind = OverlayStage if await self._sandbox.can_overlay(self.root) else CopyStage
+        folder = tempfile.TemporaryDirectory(prefix="daat-locus-", ignore_cleanup_errors=True)
+        try:
+            stage: OverlayStage | CopyStage = await uninterrupted(kind, self.draft, Path(folder.name).resolve())
+            ended = await self._sandbox.run(command, stage.workspace, writes, layers=stage.layers)
+            await uninterrupted(stage.collect)
+        finally:
+            await uninterrupted(folder.cleanup)
+        await asyncio.to_thread(self._refuse_protected)
+        return Exit(ended.code, ended.output.replace(str(stage.workspace), str(self.root)), ended.stopped)
+
+    async def run_reader(self, command: list[str], keep: int = KEPT_OUTPUT) -> Exit:
+        """For our own code, which sees the real folder and can change nothing."""
+        return await self._sandbox.run(command, self.root, keep=keep)
+
+    def _put(self, path: Path, state: FileState | None, modified_ns: int = 0) -> None:
+        assert Effect.WRITES_WORKSPACE in self._effects, "a tool must declare that it writes"
+        if state and not self.kind(path.parent):
+            self._put(path.parent, FileState(kind="folder", mode=0o777 & ~UMASK))
+        elif state and self.kind(path.parent) != "folder":
+            raise Conflict(f"{self.paths.name(path.parent)} is not a folder.")
+        self.draft.set(self.paths.name(path), state, modified_ns)
+
+    def _refuse_protected(self) -> None:
+        policy = self._sandbox.policy
+        for name, change in self.draft.changes.items():
+            kind = change.after.kind if change.after else None
+            content = self.draft.content(change.after) if change.after and kind == "file" else None
+            is_new = not change.before
+            if policy.protects(self.root / name) and not (
+                is_new and (kind == "folder" or not policy.forbids_creating(self.root / name, content))
+            ):
+                raise Forbidden(f"The program changed {name}, which is protected, so its changes were dropped.")

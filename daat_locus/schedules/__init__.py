@@ -1,0 +1,1 @@
+"""Reminders, scheduled tasks and watched pages, and the times that they fire at."""

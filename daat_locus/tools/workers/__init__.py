@@ -1,1 +1,0 @@
-"""Scripts that run in the sandboxed child, because they run model-written text or parse complex files."""
