@@ -11,6 +11,7 @@ from daat_locus import tools
 from daat_locus.agent import context, sources
 from daat_locus.agent.conversation import Conversation
 from daat_locus.agent.notation import Written
+from daat_locus.agent.options import Options
 from daat_locus.config.settings import ModelSettings
 from daat_locus.core.model import Request
 from daat_locus.engine.native import Weights
@@ -41,7 +42,8 @@ def allows(tiny_model):
     tokenizer = lltokenizer_from_vocab(weights.vocabulary)
 
     def allows(known, text, has_acted=True):
-        grammar = Written(known).constrain(Request([]), list(known.values()), True, has_acted).grammar
+        options = Options(list(known.values()), has_acted=has_acted, thinks=text.startswith("Thought"))
+        grammar = Written(known).constrain(Request([]), options).grammar
         matcher = LLMatcher(tokenizer, grammar, log_level=0)
         return matcher.consume_tokens(tokenizer.tokenize_str(text)) and matcher.is_accepting()
 

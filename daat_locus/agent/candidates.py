@@ -4,13 +4,13 @@ import asyncio
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
-from daat_locus.agent import context, judge, scoring
+from daat_locus.agent import context, judge, options, scoring
 from daat_locus.agent.conversation import Conversation
 from daat_locus.agent.notation import Move, notation_for
+from daat_locus.agent.options import Options
 from daat_locus.config.settings import Settings
 from daat_locus.core.model import Model, Reading, Request, Text, complete
 from daat_locus.core.plan import FINAL_ANSWER, Candidate, Step
-from daat_locus.core.tool import Tool
 
 REPLY_ROOM = 600
 CUT_OFF = "\n\n(The reply was cut off here.)"
@@ -37,7 +37,8 @@ class Planner:
         is_capped: bool,
         show: Callable[[str], None] | None,
     ) -> Choice:
-        request = self._request(model, conversation, conversation.offered_tools, True, is_capped)
+        allowed = options.for_move(conversation) if model.profile.local else Options(conversation.offered_tools)
+        request = self._request(model, conversation, allowed, is_capped)
         drawn = [await self._sample(model, request, conversation, 1, show)]
         if drawn[0][1].doubts:
             first = 100 * len(conversation.turn.attempts)
@@ -56,12 +57,11 @@ class Planner:
         """The same move again, without the tools that were used for it. Two samples of one route share mistakes."""
         used = {step.tool for step in taken}
         tools = [tool for tool in conversation.offered_tools if tool.fence and tool.name not in used]
-        move, _ = await self._sample(model, self._request(model, conversation, tools, False, True), conversation, 1)
+        request = self._request(model, conversation, Options(tools, endings=()), is_capped=True)
+        move, _ = await self._sample(model, request, conversation, 1)
         return move.steps
 
-    def _request(
-        self, model: Model, conversation: Conversation, tools: Sequence[Tool], may_end: bool, is_capped: bool
-    ) -> Request:
+    def _request(self, model: Model, conversation: Conversation, allowed: Options, is_capped: bool) -> Request:
         request = Request(
             context.messages(model, conversation, REPLY_ROOM),
             max_tokens=self._settings.max_output_tokens if is_capped else None,
@@ -69,8 +69,7 @@ class Planner:
             undated=True,
             owner=conversation.id,
         )
-        notation = notation_for(model, conversation.tools)
-        return notation.constrain(request, tools, may_end, conversation.turn.has_acted)
+        return notation_for(model, conversation.tools).constrain(request, allowed)
 
     async def _sample(
         self,

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 
 from daat_locus.agent.conversation import Conversation
 from daat_locus.agent.notation import Move, Native, Written, notation_for, signature
@@ -110,6 +111,7 @@ def _hints(turn: Turn, conversation: Conversation) -> list[str]:
         return []
     chosen = turn.intents[-1]
     hints = [preview.text for preview in chosen.survey.previews]
+    hints += ["\n".join(["Words of the request are in:", *chosen.survey.matches])] * bool(chosen.survey.matches)
     hints += ["\n".join(["From the user's notes:", *chosen.survey.notes])] * bool(chosen.survey.notes)
     tools = [tool for tool in conversation.offered_tools if tool.group == "mcp"]
     return (
@@ -128,7 +130,7 @@ def _attempt(notation: Written | Native, attempt: Attempt, number: int, small: b
     move = Move(ending=attempt.answer.kind, text=attempt.answer.text) if attempt.answer else Move(steps)
     if not (move.steps or move.ending):
         move = Move(ending="answer", text="(cut off)")
-    said = notation.exchange(move, results, number)
+    said = notation.exchange(replace(move, thought="" if room else attempt.plan.thought), results, number)
     if attempt.fault and not attempt.calls:
         dropped = attempt.applying or (attempt.judged and attempt.judged.drops_draft)
         said.append(Message("user", render("objection", fault=attempt.fault, dropped=dropped)))

@@ -1,8 +1,9 @@
 """Checks a finished job. `passed` needs evidence that could have come out otherwise."""
 
+import re
 from collections.abc import Awaitable, Callable
 
-from daat_locus.agent import context, intent, judge, reply, sources
+from daat_locus.agent import context, intent, judge, reply, sources, suspicions
 from daat_locus.agent.conversation import Conversation
 from daat_locus.config.settings import Settings
 from daat_locus.core import changes
@@ -21,12 +22,17 @@ OBJECTIONS = {
     Doubt.NOTHING_DONE: "Nothing has been changed yet. If a change was asked for, make it.",
     Doubt.NOT_TRIED: "You can read files, change them and run programs. Try that first, if it could serve.",
     Doubt.NO_SOURCE: "Nothing that you read or ran shows {}. Look it up, or compute it with a program.",
+    Doubt.INVENTED: "The user never said {}. Unless it follows from what they said, ask them for the value.",
+    Doubt.AMBIGUOUS: "The request fits each of these: {}. Unless it says which one is meant, ask.",
+    Doubt.UNASKED_EDIT: "A new file was asked for, so {} must stay as it is.",
     Doubt.UNASKED_CHANGE: "No change was asked for. Reply without changing any file.",
     Doubt.UNASKED_LOSS: "That would destroy {}, which was not asked for.",
     Doubt.WRONG: "That is not what was asked. Read the request again, and meet each of its conditions.",
     Doubt.TEST_FAILS: "The last command failed: {}",
 }
-DROPS_DRAFT = (Doubt.UNASKED_CHANGE, Doubt.UNASKED_LOSS, Doubt.WRONG)
+KEEPS_DRAFT = (Doubt.TEST_FAILS, Doubt.FALSE_CLAIM)
+UNLIKELY = 0.05
+SENTENCE_END = re.compile(r"(?<=[.!?。])\s+")
 NOT_DONE = "I have not done that: I changed, stored and sent nothing."
 
 
@@ -52,14 +58,14 @@ class Check:
             return found
         if kind != "answer":
             found.drops_draft = True
-            is_untried = not self._turn.calls and intent.is_surely(self._chosen, *intent.CHANGING, "find", "run")
+            is_untried = not self._turn.calls and intent.is_surely(self._chosen, *intent.ABOUT_FILES, "run")
             self._doubt(Doubt.NOT_TRIED, kind == "decline" and is_untried)
         elif self._turn.has_acted:
             await self._check_work()
         else:
             await self._check_answer()
         if found.action == "pass" and self._text:
-            await self._check_claims(kind == "answer" and self._turn.has_acted)
+            await (self._drop_claims() if kind == "answer" and self._turn.has_acted else self._check_claims())
         if found.action == "replan":
             found.verdict = "failed"
         elif found.grounds and not found.doubts:
@@ -69,12 +75,12 @@ class Check:
     def _doubt(self, doubt: Doubt, holds: object, detail: str = "", reason: str = "") -> bool:
         """The model hears of each doubt once. If it insists, its work stands, with the doubt on it."""
         found = self._found
-        if holds and found.action != "replan":
+        if holds:
             raised = any(doubt in attempt.judged.doubts for attempt in self._turn.attempts if attempt.judged)
             found.doubts.append(doubt)
             if doubt in OBJECTIONS and (reason or not raised):
-                found.action, found.evidence = "replan", []
-                found.drops_draft = doubt in DROPS_DRAFT and bool(self._draft) and not reason
+                found.action, found.evidence = "replan", found.evidence if found.action == "replan" else []
+                found.drops_draft |= doubt not in KEEPS_DRAFT and bool(self._draft) and not reason
             found.evidence.append(reason or OBJECTIONS.get(doubt, "{}").format(detail))
         return found.action == "replan"
 
@@ -84,10 +90,7 @@ class Check:
 
     async def _check_work(self) -> None:
         lost, calls = changes.losses(self._draft), [call for call in self._turn.calls if call.finished]
-        if self._doubt(Doubt.UNASKED_CHANGE, self._draft and intent.is_surely(self._chosen, *intent.ASKING)):
-            return
-        gone = [change.path for change in self._draft if change.path in lost and not change.after]
-        if self._doubt(Doubt.UNASKED_LOSS, gone and self._chosen.odds.get("delete", 0) < 0.05, listed(gone, 5)):
+        if self._is_suspect(lost):
             return
         last = calls[-1]
         if last.finished and self._doubt(Doubt.TEST_FAILS, last.failed, clip(last.finished.output, 200)):
@@ -117,6 +120,19 @@ class Check:
                 self._ground("agreement", "A second attempt with other tools made the same changes.")
             self._doubt(Doubt.ROUTES_DIFFER, ours != theirs, "A second attempt with other tools came out differently.")
 
+    def _is_suspect(self, lost: list[str]) -> bool:
+        draft, odds = self._draft, self._chosen.odds
+        gone = [change.path for change in draft if change.path in lost and not change.after]
+        edited = [change.path for change in changes.shown_diffs(draft) if change.before and change.after]
+        invented, rivals = (
+            find(self._conversation, draft) for find in (suspicions.invented_figures, suspicions.rivals)
+        )
+        self._doubt(Doubt.UNASKED_CHANGE, draft and intent.is_surely(self._chosen, *intent.ASKING))
+        self._doubt(Doubt.UNASKED_LOSS, gone and odds.get("delete", 0) < UNLIKELY, listed(gone, 5))
+        self._doubt(Doubt.UNASKED_EDIT, edited and intent.is_surely(self._chosen, "create"), listed(edited, 5))
+        self._doubt(Doubt.INVENTED, invented and self._chosen.intent in ("edit", "keep"), listed(invented, 3))
+        return self._doubt(Doubt.AMBIGUOUS, rivals, " | ".join(rivals[:5]))
+
     def _is_program(self, tool: str) -> bool:
         return tool in self._conversation.tools and Effect.RUNS_CODE in self._conversation.tools[tool].effects
 
@@ -135,10 +151,7 @@ class Check:
             return
         if self._chosen.intent == "chat" and not turn.calls:
             return
-        known = [*(source.text for source in read), *self._chosen.survey.listing, f"{turn.asked_at:%F %H:%M %I}"]
-        known += [f"{each.text} {each.ended.answer if each.ended else ''}" for each in self._conversation.turns]
-        known += [call.finished.output for call in turn.calls if call.finished]
-        invented = sources.unfounded(self._text, sources.figures("\n".join(known)))
+        invented = sources.unfounded(self._text, sources.known_figures(self._conversation))
         if self._doubt(Doubt.NO_SOURCE, invented, listed(invented, 3)):
             return
         results = [call for call in turn.calls if call.finished and call.succeeded]
@@ -174,13 +187,20 @@ class Check:
             self._found.evidence.append(odds)
         return ruling.chance >= PASS_FROM
 
-    async def _check_claims(self, has_acted: bool) -> None:
-        """Where there is work, code states it, so words that also claim some are dropped."""
-        found = self._found
-        if not self._referee or (found.grounds and not (has_acted and self._referee.profile.local)):
-            return
-        case = without_middle(self._text, 400)
-        if await judge.chance_of_yes(self._referee, self._conversation, "claim", case, self._max_tokens) <= 0.5:
-            return
-        if has_acted or not self._doubt(Doubt.FALSE_CLAIM, True):
-            found.action, found.answer = "rephrase", "" if has_acted else NOT_DONE
+    async def _claims(self, text: str) -> bool:
+        case = without_middle(text, 400)
+        assert self._referee
+        return await judge.chance_of_yes(self._referee, self._conversation, "claim", case, self._max_tokens) > 0.5
+
+    async def _check_claims(self) -> None:
+        claims = self._referee and not self._found.grounds and await self._claims(self._text)
+        if claims and not self._doubt(Doubt.FALSE_CLAIM, True):
+            self._found.action, self._found.answer = "rephrase", NOT_DONE
+
+    async def _drop_claims(self) -> None:
+        """Where there is work, code states it, so sentences that also claim some are dropped."""
+        if self._referee and (self._referee.profile.local or not self._found.grounds):
+            sentences = SENTENCE_END.split(self._text, 3)
+            kept = [sentence for sentence in sentences if not await self._claims(sentence)]
+            if kept != sentences:
+                self._found.action, self._found.answer = "rephrase", " ".join(kept)

@@ -12,22 +12,23 @@ from daat_locus.core.tool import Intent
 # A small model picks among function names far better than among abstract classes.
 LABELS: dict[str, Intent] = {
     "talk": "chat",
-    "how_to": "chat",
+    "explain_only": "chat",
     "calculate": "calculate",
     "look_in_my_files": "find",
     "edit_file": "edit",
-    "write_new_file": "edit",
+    "write_new_file": "create",
     "organize_files": "organize",
     "delete_files": "delete",
     "run_command": "run",
-    "fix_code": "run",
+    "fix_code": "fix",
     "memorize": "keep",
     "set_reminder": "keep",
     "browse_web": "web",
     "act_in_the_world": "outside",
 }
 ASKING = ("chat", "calculate", "find")
-CHANGING = ("edit", "organize", "delete")
+CHANGING = ("edit", "create", "organize", "delete", "fix")
+ABOUT_FILES = ("find", *CHANGING)
 SURE = 0.8
 
 

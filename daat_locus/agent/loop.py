@@ -110,7 +110,9 @@ class Loop:
         show = (lambda text: world.show(e.Live(type="text_delta", text=text))) if is_talk else None
         choice = await self._planner.choose(model, await world.model("judge"), self._conversation, plans, show)
         steps = [Step(tool=FINAL_ANSWER)] if choice.move.ending else choice.move.steps
-        await world.record(e.PlanMade(steps=steps, candidates=choice.candidates, fault=choice.fault))
+        await world.record(
+            e.PlanMade(steps=steps, thought=choice.move.thought, candidates=choice.candidates, fault=choice.fault)
+        )
         if choice.move.ending:
             await world.record(e.AnswerDrafted(text=choice.move.text, by_model=True, kind=choice.move.ending))
 

@@ -10,12 +10,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from daat_locus.agent.options import Options
 from daat_locus.core.events import Ending
 from daat_locus.core.model import Finished, Function, FunctionCall, Message, Model, Request, Schema, object_schema
 from daat_locus.core.plan import Step
 from daat_locus.core.tool import Tool
 
-DONE = "Done."
+DONE, THOUGHT = "Done.", "Thought: "
 OPENINGS: dict[Ending, str] = {"answer": "Answer:", "ask": "Ask:", "decline": "Decline:"}
 MOST_CALLS = 8
 LONG_TEXT = r'"""([^"]|"[^"]|""[^"])*"{3,5}'
@@ -24,6 +25,7 @@ LEXEMES = rf"""
 STRING: /"([^"\\\x00-\x1f]|\\["\\nt])*"/ | /{LONG_TEXT}/
 INTEGER: /-?(0|[1-9][0-9]{{0,11}})/
 TEXT: / (.|\n)+/
+THOUGHT: /{THOUGHT}[^\n]{{1,500}}\n/
 code[lazy]: /(.|\n)+\n```/
 """
 WAYS_OUT = {
@@ -39,6 +41,7 @@ class Move:
     steps: list[Step] = field(default_factory=list)
     ending: Ending | None = None
     text: str = ""
+    thought: str = ""
 
 
 def _json(value: Any) -> str:
@@ -63,11 +66,15 @@ class Written:
         return [said, Message("user", "Result:\n" + "\n\n".join(results))] if move.steps else [said]
 
     def write(self, move: Move) -> str:
+        thought = f"{THOUGHT}{move.thought}\n" * bool(move.thought)
         if move.ending:
-            return f"{OPENINGS[move.ending]} {move.text}" if move.text else DONE
-        return "\n".join(self._write_call(step, len(move.steps) == 1) for step in move.steps)
+            return thought + (f"{OPENINGS[move.ending]} {move.text}" if move.text else DONE)
+        return thought + "\n".join(self._write_call(step, len(move.steps) == 1) for step in move.steps)
 
     def read(self, text: str, finished: Finished | None = None) -> Move:
+        if text.startswith(THOUGHT):
+            thought, _, rest = text.removeprefix(THOUGHT).partition("\n")
+            return replace(self.read(rest, finished), thought=thought)
         for ending, opening in OPENINGS.items():
             if text.startswith(opening) or text == DONE:
                 return Move(ending=ending, text=text[len(opening) :].strip())
@@ -86,14 +93,14 @@ class Written:
         """The part of an unfinished move that is an answer."""
         return text.removeprefix(OPENINGS["answer"]).lstrip() if text.startswith(OPENINGS["answer"]) else ""
 
-    def constrain(self, request: Request, tools: Sequence[Tool], may_end: bool, has_acted: bool) -> Request:
-        """With `may_end` false, it must call a tool."""
+    def constrain(self, request: Request, options: Options) -> Request:
+        tools = options.tools
         calls = [self._call_rule(tool) for tool in tools if not tool.fence or len(tool.parameters) > 1]
         moves = [f'call ("\\n" call){{0,{MOST_CALLS - 1}}}'] * bool(calls)
         moves += [f"{_json(f'```{tool.fence}' + chr(10))} code" for tool in tools if tool.fence]
-        if may_end:
-            moves += [f"{_json(opening)} TEXT" for opening in OPENINGS.values()] + [_json(DONE)] * has_acted
-        rules = [f"start: {' | '.join(moves)}", *[f"call: {' | '.join(calls)}"] * bool(calls), LEXEMES]
+        moves += [f"{_json(OPENINGS[ending])} TEXT" for ending in options.endings] + [_json(DONE)] * options.has_acted
+        start = f"start: {'THOUGHT ' * options.thinks}({' | '.join(moves)})"
+        rules = [start, *[f"call: {' | '.join(calls)}"] * bool(calls), LEXEMES]
         return replace(request, grammar="\n".join(rules))
 
     def _write_call(self, step: Step, is_alone: bool) -> str:
@@ -166,7 +173,7 @@ class Native:
     def spoken(self, text: str) -> str:
         return text
 
-    def constrain(self, request: Request, tools: Sequence[Tool], may_end: bool, has_acted: bool) -> Request:
+    def constrain(self, request: Request, options: Options) -> Request:
         def plain(schema: Schema) -> Schema:
             return {key: value for key, value in schema.items() if key != "holds" and value is not None}
 
@@ -177,10 +184,12 @@ class Native:
                 object_schema({name: plain(each) for name, each in tool.parameters.items()})
                 | {"required": tool.required},
             )
-            for tool in tools
+            for tool in options.tools
         ]
         text = object_schema({"text": {"type": "string"}})
-        functions += [Function(name, description, text) for name, description in WAYS_OUT.items() if may_end]
+        functions += [
+            Function(name, description, text) for name, description in WAYS_OUT.items() if name in options.endings
+        ]
         return replace(request, functions=functions)
 
 

@@ -17,7 +17,7 @@ SHOWN_ATTEMPTS = 3
 def is_plain_talk(turn: Turn) -> bool:
     """Then no check can withdraw an answer, so it may stream."""
     chosen = turn.intents[-1]
-    has_hints = chosen.survey.previews or chosen.survey.notes or chosen.survey.tools
+    has_hints = chosen.survey.previews or chosen.survey.matches or chosen.survey.notes or chosen.survey.tools
     return intent.is_surely(chosen, "chat") and not has_hints and not any(a.calls or a.fault for a in turn.attempts)
 
 

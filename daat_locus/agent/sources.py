@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass
 
+from daat_locus.agent.conversation import Conversation
 from daat_locus.core.text import URL
 from daat_locus.core.turn import Turn
 from daat_locus.search.index import leading, rank, weight, words
@@ -52,6 +53,16 @@ def _readings(figure: str) -> set[float]:
 def figures(text: str) -> set[float]:
     whole = {value for figure in FIGURE.findall(text) for value in _readings(figure)}
     return whole | {float(part) for part in re.findall(r"\d+", text)}
+
+
+def known_figures(conversation: Conversation) -> set[float]:
+    turn = conversation.turn
+    survey = turn.intents[-1].survey
+    known = [*(source.text for source in seen(turn)), *survey.listing, *survey.matches, f"{turn.asked_at:%F %H:%M %I}"]
+    known += [f"{each.text} {each.ended.answer if each.ended else ''}" for each in conversation.turns]
+    known += [call.finished.output for call in turn.calls if call.finished]
+    known += [attempt.refusal.feedback for attempt in turn.attempts if attempt.refusal]
+    return figures("\n".join([*known, turn.intents[-1].skills]))
 
 
 def unfounded(answer: str, known: set[float]) -> list[str]:

@@ -25,7 +25,10 @@ class Doubt(StrEnum):
     NOTHING_DONE = "nothing_done"
     NOT_TRIED = "not_tried"
     NO_SOURCE = "no_source"
+    INVENTED = "invented"
+    AMBIGUOUS = "ambiguous"
     UNASKED_CHANGE = "unasked_change"
+    UNASKED_EDIT = "unasked_edit"
     UNASKED_LOSS = "unasked_loss"
     WRONG = "wrong"
     ROUTES_DIFFER = "routes_differ"
@@ -103,6 +106,7 @@ class IntentChosen(BaseEvent):
 class PlanMade(BaseEvent):
     type: Literal["plan_made"] = "plan_made"
     steps: list[Step]
+    thought: str = ""
     candidates: list[Candidate] = []
     doubts: list[str] = []
     fault: str = ""

@@ -44,6 +44,8 @@ class Survey(BaseModel, extra="allow"):
     named: list[str] = []
     """The files whose whole name stands in the request."""
     previews: list[Preview] = []
+    matches: list[str] = []
+    """Other files that hold words of the request, each with its best line."""
     notes: list[str] = []
     """The lines of the person's notes that match the request."""
     tools: list[str] = []

@@ -27,7 +27,9 @@ class Effect(StrEnum):
 
 
 Group = Literal["", "notes", "schedules", "mcp"]
-Intent = Literal["chat", "calculate", "find", "edit", "organize", "delete", "run", "keep", "web", "outside"]
+Intent = Literal[
+    "chat", "calculate", "find", "edit", "create", "organize", "delete", "fix", "run", "keep", "web", "outside"
+]
 READ_ONLY = frozenset({Effect.READS, Effect.RUNS_CODE, Effect.READS_WEB})
 LASTING = frozenset({Effect.OUTSIDE, Effect.KEEPS})
 
@@ -55,6 +57,8 @@ class Occasion:
     timezone: str = "UTC"
     room: int = 6000
     """How many characters of output the model can take."""
+    seen: frozenset[str] = frozenset()
+    """The files that the model has been shown in this turn."""
 
 
 @dataclass(frozen=True)

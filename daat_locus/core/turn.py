@@ -131,6 +131,11 @@ class Turn:
         return [result.summary for result in keeping if result and result.outcome == "ok"]
 
     @property
+    def seen(self) -> frozenset[str]:
+        shown = [preview.path for chosen in self.intents[-1:] for preview in chosen.survey.previews]
+        return frozenset(shown).union(*(call.finished.sources for call in self.calls if call.finished))
+
+    @property
     def has_acted(self) -> bool:
         return bool(self.draft or self.changes) or any(call.is_lasting and call.succeeded for call in self.calls)
 

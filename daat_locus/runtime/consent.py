@@ -9,6 +9,14 @@ from daat_locus.core.tool import LASTING, Effect, Tool
 from daat_locus.core.turn import Call, Turn
 from daat_locus.search.index import weight, words
 
+WARNINGS = {
+    Doubt.UNASKED_CHANGE: "The request reads as a question, and this changes files.",
+    Doubt.UNASKED_EDIT: "The request reads as one for a new file, and this changes an old one.",
+    Doubt.INVENTED: "This writes a figure that came from neither you nor your files.",
+    Doubt.AMBIGUOUS: "More than one fits the request, and I chose this one.",
+    Doubt.WRONG: "The judge doubts that this is what you asked for.",
+}
+
 
 def refusal(tool: Tool, conversation: Conversation, small: bool) -> str:
     chosen = conversation.turn.intents[-1]
@@ -54,11 +62,7 @@ def insistence_on_draft(turn: Turn, draft: list[Change]) -> str:
         return f"{applying.finished.output} Approve to finish it."
     if (lost := changes.losses(draft)) and not (judged and judged.verdict == "passed"):
         return f"This deletes or rewrites {listed(lost, 5)}, and I could not confirm that it is right."
-    if judged and Doubt.UNASKED_CHANGE in judged.doubts:
-        return "The request reads as a question, and this changes files."
-    if judged and Doubt.WRONG in judged.doubts:
-        return "The judge doubts that this is what you asked for."
-    return ""
+    return next((WARNINGS[doubt] for doubt in (judged.doubts if judged else ()) if doubt in WARNINGS), "")
 
 
 def _bare(url: str) -> str:

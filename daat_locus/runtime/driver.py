@@ -166,7 +166,7 @@ class Driver:
         turn, reader = self.turn, (await self.model("executor")).profile
         room = reader.tool_output_max_tokens * CHARACTERS_PER_TOKEN
         room = min(room, SMALL_PAGE) if reader.small else room
-        occasion = Occasion(self._session.id, turn.text, turn.queued.timezone or "UTC", room)
+        occasion = Occasion(self._session.id, turn.text, turn.queued.timezone or "UTC", room, turn.seen)
         approved = call.approval.fingerprint if call.approval and call.decision else None
         return Order(turn.id, self._root, call.index, call.step, occasion, turn.draft, approved=approved)
 

@@ -19,7 +19,8 @@ from daat_locus.tools.previews import preview
 
 READ_REQUEST = 2000
 NOTE_LINES, LONGEST_NOTE_LINE, NOTE_SHARE = 3, 600, 0.3
-TELLING_MATCH = 0.6
+TELLING_MATCH, STRONG_MATCH = 0.6, 2.2
+MATCHES, MOST_NAMED = 3, 20
 # Each by whether the model is small.
 OFFERED_TOOLS = {True: 3, False: 8}
 LISTING_ROOM = {True: 1200, False: 4000}
@@ -32,11 +33,13 @@ async def survey(
     if not workspace.root.is_dir():
         raise Problem(f"The workspace {workspace.root} no longer exists.", "Restore it, or start a new conversation.")
     text = conversation.turn.text[:READ_REQUEST]
-    # Reading is most of a turn's time, so a request that is surely about no file is shown none.
+    # Reading is most of a turn's time, so a request that is surely about no file is shown only a strong match.
     is_elsewhere = intent.is_surely(chosen, "chat", "keep", "web", "outside")
-    found, likely = await asyncio.to_thread(_files, workspace, text, conversation.turns[-2:-1], is_elsewhere, small)
+    needed = STRONG_MATCH if is_elsewhere and chosen.intent != "keep" else TELLING_MATCH
+    found = await asyncio.to_thread(_files, workspace, text, conversation.turns[-2:-1], needed, small)
+    found.listing = found.listing if found.named or not is_elsewhere else []
     if not intent.is_surely(chosen, "organize", "delete"):
-        for name in likely:
+        for name in found.named[: PREVIEWS[small]]:
             with suppress(Problem, OSError):
                 found.previews.append(Preview(path=name, text=await preview(workspace, name, text)))
     if not conversation.shared:
@@ -46,30 +49,18 @@ async def survey(
     return found
 
 
-def _files(
-    workspace: Workspace, text: str, earlier: list[Turn], is_elsewhere: bool, small: bool
-) -> tuple[Survey, list[str]]:
+def _files(workspace: Workspace, text: str, earlier: list[Turn], needed: float, small: bool) -> Survey:
     names = list(workspace.walk(workspace.root))
-    named = files.named_in(text, names)
-    if is_elsewhere and not named:
-        return Survey(), []
-    recent = [name for turn in earlier for name in _used(turn) if name in names]
-    hits = {} if named else files.ranked(workspace.root, names, text, PREVIEWS[small])
-    matching = [name for name, hit in hits.items() if sum(map(weight, hit.words)) >= TELLING_MATCH]
-    likely = list(dict.fromkeys(named or [*recent[-1:], *matching]))[: PREVIEWS[small]]
-    listing = files.outline(names, LISTING_ROOM[small], [*named[:20], *likely])
+    named = files.named_in(text, names)[:MOST_NAMED]
+    hits = {} if named else files.ranked(workspace.root, names, text, MATCHES)
+    matching = [name for name, hit in hits.items() if sum(map(weight, hit.words)) >= needed]
+    recent = [name for turn in earlier for name in sorted(turn.seen)[:MOST_NAMED] if name in names]
+    listing = files.outline(names, LISTING_ROOM[small], [*named, *recent, *matching])
     folders = {"", *(name.rpartition("/")[0] for name in listing)}
     listing += [
         f"{folder}/.git/".lstrip("/") for folder in sorted(folders) if (workspace.root / folder / ".git").exists()
     ]
-    return Survey(listing=listing, named=named[:20]), likely
-
-
-def _used(turn: Turn) -> list[str]:
-    """The files that a turn saw, read or wrote, the most telling last."""
-    shown = [preview.path for chosen in turn.intents[-1:] for preview in reversed(chosen.survey.previews)]
-    read = [name for call in turn.calls if call.finished for name in call.finished.sources]
-    return [*shown, *read, *(change.path for change in turn.changes if change.after)]
+    return Survey(listing=listing, named=named, matches=[files.best_line(workspace.root, n, text) for n in matching])
 
 
 def _matching_tools(tools: Iterable[Tool], text: str) -> list[str]:

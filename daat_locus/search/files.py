@@ -5,10 +5,12 @@ from collections import Counter, defaultdict
 from contextlib import suppress
 from pathlib import Path
 
+from daat_locus.core.text import clip
 from daat_locus.search.index import Hit, leading, rank, weight, words
 
 RANKED_FILES = 600
 READ_BYTES = 12_000
+SHOWN_LINE = 70
 
 
 def named_in(request: str, names: list[str]) -> list[str]:
@@ -35,6 +37,13 @@ def ranked(root: Path, names: list[str], request: str, most: int) -> dict[str, H
         names = order[:RANKED_FILES]
     hits = rank(request, [_opening(root / name) for name in names], names)
     return {names[hit.row]: hit for hit in leading(hits, most)}
+
+
+def best_line(root: Path, name: str, request: str) -> str:
+    """The file's name, with the line that holds most of the request if one holds a telling word."""
+    lines = _opening(root / name).splitlines()
+    hits = [hit for hit in rank(request, lines)[:1] if sum(map(weight, hit.words)) >= 0.6]
+    return ": ".join([name, *(clip(lines[hit.row].strip(), SHOWN_LINE) for hit in hits)])
 
 
 def _opening(path: Path) -> str:

@@ -51,16 +51,22 @@ class Python(Arguments):
     fence="python",
     examples=[
         Example(
-            None,
+            "calculate",
             "",
             "7 jars at 6.35 each, less 15%?",
-            ["```python\nprint(round(7 * 6.35 * 0.85, 2))\n```", "37.78", "Answer: 37.78"],
+            [
+                "Thought: The price is 7 times 6.35, and 85% of that is left.\n"
+                "```python\nprint(round(7 * 6.35 * 0.85, 2))\n```",
+                "37.78",
+                "Answer: 7 jars come to 37.78 after the discount.",
+            ],
         ),
         Example(
             "calculate",
             "",
             "che giorno della settimana sarà tra 45 giorni?",
             [
+                "Thought: I add 45 days to today.\n"
                 '```python\nprint((date.today() + timedelta(days=45)).strftime("%A %d %B %Y"))\n```',
                 "Friday 28 November 2025",
                 "Answer: Sarà venerdì 28 novembre 2025.",
@@ -69,69 +75,83 @@ class Python(Arguments):
         Example(
             "calculate",
             "kiln/: firing.md, glazes.txt",
-            "how much silica do i need for 2.5 batches of the celadon",
-            ["```python\nprint(310 * 2.5)\n```", "775.0", "Answer: 775 g of silica."],
-            shown="kiln/glazes.txt:\nCeladon, one batch: clay 420 g, silica 310 g\nTenmoku, one batch: silica 260 g",
+            "how much silica and clay for 2.5 batches of the celadon",
+            [
+                'Thought: The amounts should be in the glaze file.\nread("kiln/glazes.txt")',
+                "Celadon, one batch: clay 420 g, silica 310 g\nTenmoku, one batch: silica 260 g",
+                "Thought: One batch of celadon takes 310 g of silica and 420 g of clay. I scale both.\n"
+                '```python\nprint("silica", 310 * 2.5)\nprint("clay", 420 * 2.5)\n```',
+                "silica 775.0\nclay 1050.0",
+                "Answer: 775 g of silica and 1050 g of clay.",
+            ],
         ),
         Example(
             "find",
             "boat/: engine-log.md, mooring.txt",
-            "how many hours did the engine run in total",
+            "what did each month's running cost me in diesel",
             [
-                '```python\ntext = Path("boat/engine-log.md").read_text()\n'
-                'print(sum(float(n) for n in re.findall(r"ran ([\\d.]+) h", text)))\n```',
-                "61.5",
-                "Answer: 61.5 hours.",
+                'read("boat/engine-log.md")',
+                "Diesel: 1.80 an hour\n3 May: ran 2.5 h\n9 May: ran 4 h\n2 June: ran 3 h",
+                "Thought: May has 2.5 and 4 hours, June has 3, and an hour costs 1.80.\n"
+                '```python\nprint("May", (2.5 + 4) * 1.80)\nprint("June", 3 * 1.80)\n```',
+                "May 11.7\nJune 5.4",
+                "Answer: 11.70 in May and 5.40 in June.",
             ],
-            shown="boat/engine-log.md (part of 40 lines):\n# Engine\n- 3 May: ran 2.5 h\n- 9 May: ran 4 h, oil low\n…",
         ),
         Example(
             "edit",
             "stall/: prices.csv, sign.txt",
             "everything in wax goes up by 50 cents",
             [
+                'read("stall/prices.csv")',
+                "item,range,price\ncandle,wax,3.00\njar,honey,6.00\npolish,wax,4.20",
+                "Thought: The rows whose range is wax get a new price, which a program can work out.\n"
                 '```python\ndf = read_table("stall/prices.csv")\ndf.loc[df["range"] == "wax", "price"] += 0.5\n'
                 'write_table(df, "stall/prices.csv")\n```',
-                "Changed `stall/prices.csv` (2 lines added, 2 removed).\n-candle,wax,3.00\n+candle,wax,3.50\n"
-                "-polish,wax,4.20\n+polish,wax,4.70",
+                "Changed `stall/prices.csv` (2 lines added, 2 removed).",
                 "Done.",
             ],
-            shown="stall/prices.csv:\nitem,range,price\ncandle,wax,3.00\njar,honey,6.00\npolish,wax,4.20",
         ),
         Example(
-            "edit",
+            "create",
             "boat/: engine-log.md, mooring.txt",
-            "pull the engine log lines about oil into boat/oil.md, newest first",
+            "pull the lines about oil from engine-log.md into boat/oil.md, newest first",
             [
-                '```python\nlines = Path("boat/engine-log.md").read_text().splitlines()\n'
+                '```python\nlines = read_text("boat/engine-log.md").splitlines()\n'
                 'oil = [line for line in lines if "oil" in line.lower()]\n'
                 'Path("boat/oil.md").write_text("\\n".join(reversed(oil)) + "\\n")\n```',
-                "Created `boat/oil.md`.\n+- 2 July: ran 1 h, oil changed\n+- 9 May: ran 4 h, oil low",
+                "Created `boat/oil.md`.\n+2 July: ran 1 h, oil changed\n+9 May: ran 4 h, oil low",
                 "Done.",
             ],
-            shown="boat/engine-log.md (part of 40 lines):\n# Engine\n- 3 May: ran 2.5 h\n- 9 May: ran 4 h, oil low\n…",
+            shown="boat/engine-log.md (part of 40 lines):\n3 May: ran 2.5 h\n9 May: ran 4 h, oil low\n…",
         ),
         Example(
             "organize",
-            "choir/parts/: alto_ave.mid, alto_noel.mid, bass_ave.mid",
-            "give each voice its own subfolder in parts and drop the voice from the names",
+            "parts/: alto_ave.mid, bass_ave.mid, index.txt",
+            "give each voice its own subfolder in parts, but not for what i added today",
             [
-                '```python\nfor p in list(Path("choir/parts").glob("*_*")):\n    voice, rest = p.name.split("_", 1)\n'
-                "    move(p, p.parent / voice / rest)\n```",
-                "Moved `choir/parts/alto_ave.mid` to `choir/parts/alto/ave.mid`, `choir/parts/alto_noel.mid` to "
-                "`choir/parts/alto/noel.mid`, `choir/parts/bass_ave.mid` to `choir/parts/bass/ave.mid`.",
+                'read("parts")',
+                "3 files in parts\nparts/alto_ave.mid, 910 bytes, 9 days old (2025-10-05)\n"
+                "parts/bass_ave.mid, 870 bytes, today\nparts/index.txt, 31 bytes, today",
+                "Thought: The voice is the start of each .mid name. Files of today stay.\n"
+                '```python\nfor p in list(Path("parts").glob("*.mid")):\n'
+                "    days = (time.time() - p.stat().st_mtime) / 86400\n"
+                '    if days >= 1:\n        move(p, p.parent / p.name.split("_")[0] / p.name)\n```',
+                "Moved `parts/alto_ave.mid` to `parts/alto/alto_ave.mid`.",
                 "Done.",
             ],
         ),
         Example(
             "delete",
-            "hives/audio/: a1.wav, a2.wav, b1.wav, index.txt",
+            "audio/: a1.wav, a2.wav, b1.wav",
             "lösch die Aufnahmen unter 2 kB, außer denen von heute",
             [
-                '```python\nfor p in Path("hives/audio").glob("*.wav"):\n'
-                "    day = date.fromtimestamp(p.stat().st_mtime)\n"
-                "    if p.stat().st_size < 2000 and day != date.today():\n        p.unlink()\n```",
-                "Deleted `hives/audio/a2.wav`.",
+                'read("audio")',
+                "3 files in audio\naudio/a1.wav, 5120 bytes, 40 days old (2025-09-04)\n"
+                "audio/a2.wav, 960 bytes, 9 days old (2025-10-05)\naudio/b1.wav, 44 bytes, today",
+                "Thought: a1 has 5120 bytes: stays. a2 has 960 bytes, 9 days old: goes. b1 is from today: stays.\n"
+                'delete("audio/a2.wav")',
+                "Deleted `audio/a2.wav`.",
                 "Done.",
             ],
         ),
@@ -162,14 +182,17 @@ class Shell(Arguments):
     fence="bash",
     examples=[
         Example(
-            "run",
-            "tides/: .git/, check.sh, tide.py",
+            "fix",
+            "tides/: check.sh, tide.py",
             "the tide check is unhappy, sort it out",
             [
-                "```bash\ncd tides && bash check.sh\n```",
+                'read("tides/check.sh")',
+                "python3 tide.py --check",
+                "Thought: I run it first, to see the error.\n```bash\ncd tides && bash check.sh\n```",
                 "feet(1) gave 0.3, wanted 3.3\nIt failed with exit code 1.",
-                'read("tides/tide.py")',
+                'Thought: The fault is in feet(), so I read its source.\nread("tides/tide.py")',
                 "def feet(metres):\n    return round(metres / 3.281, 1)",
+                "Thought: It divides where it should multiply.\n"
                 'edit("tides/tide.py", "metres / 3.281", "metres * 3.281")',
                 "Changed `tides/tide.py` (1 line added, 1 removed).",
                 "```bash\ncd tides && bash check.sh\n```",
@@ -180,19 +203,25 @@ class Shell(Arguments):
         Example(
             "run",
             "tides/: .git/, check.sh, tide.py",
-            "does the tides repo have any tags?",
-            ["```bash\ncd tides && git tag\n```", "spring\nv2", "Answer: Yes, two: spring and v2."],
+            "tag the newest tides commit like the others",
+            [
+                "Thought: I need to see the tags first.\n```bash\ncd tides && git tag\n```",
+                "v1\nv2",
+                "```bash\ncd tides && git tag v3\n```",
+                "Updated the git repository in `tides`.",
+                "Done.",
+            ],
         ),
         Example(
             "run",
             "",
             "¿qué kernel tiene esta máquina?",
-            ["```bash\nuname -r\n```", "6.8.0-41", "Answer: Tiene el kernel 6.8.0-41."],
+            ["Thought: uname tells that.\n```bash\nuname -r\n```", "6.8.0-41", "Answer: Tiene el kernel 6.8.0-41."],
         ),
         Example(
             "organize",
             "boat/: engine-log.md, mooring.txt",
-            "make engine-log read-only and give me an empty boat/charts folder",
+            "make engine-log.md read-only and give me an empty boat/charts folder",
             [
                 "```bash\nchmod a-w boat/engine-log.md && mkdir -p boat/charts\n```",
                 "Created `boat/charts/`. Changed `boat/engine-log.md` (mode 444).",

@@ -4,7 +4,7 @@ import asyncio
 import difflib
 import re
 
-from daat_locus.core.errors import Conflict, Invalid
+from daat_locus.core.errors import Invalid
 from daat_locus.core.text import clip
 from daat_locus.core.tool import Arguments, Effect, Example, Name, Occasion, ToolResult, tool
 from daat_locus.readers.text import split_lines, with_plain_line_ends
@@ -26,47 +26,65 @@ def _whole_lines(text: str) -> str:
 class Write(Arguments):
     path: Name
     text: str
-    replace: bool = False
 
 
 @tool(
     Effect.WRITES_WORKSPACE,
     examples=[
         Example(
-            "edit",
+            "create",
             "boat/: mooring.txt, engine-log.md",
             "short note to the yard asking them to move my boat to a dry shed, save it with the boat stuff",
             [
+                'read("boat/mooring.txt")',
+                "Summer: buoy 12\nWinter: shed C, Harker's yard",
+                "Thought: The boat is in shed C at Harker's yard. The note goes in a new file in boat/.\n"
                 'write("boat/note-to-yard.txt", """Dear Harker\'s yard,\n\nCould you please move my boat from shed C '
                 'to a dry shed?\n\nThank you.""")',
                 "Created `boat/note-to-yard.txt`.",
                 "Done.",
             ],
-            shown="boat/mooring.txt:\nWinter: shed C, Harker's yard",
+        ),
+        Example(
+            "create",
+            "stall/: prices.csv, sign.txt",
+            "fais une version de l'affiche en majuscules et sans le prix, fair.txt",
+            [
+                'read("stall/sign.txt")',
+                "Local honey\n6 a jar\nCash only",
+                "Thought: The new file stall/fair.txt gets each line in capitals, without the price line. "
+                'The original stays.\nwrite("stall/fair.txt", """LOCAL HONEY\nCASH ONLY""")',
+                "Created `stall/fair.txt`.",
+                "Done.",
+            ],
         ),
         Example(
             "edit",
-            "stall/: prices.csv, sign.txt",
-            "rends l'affiche du stand plus accueillante",
+            "boat/: checks.md, mooring.txt",
+            "metti la lista dei controlli al passato, li ho fatti",
             [
-                'read("stall/sign.txt")',
-                "Honey 6 a jar.\nDo not touch.\nCash only.",
-                'write("stall/sign.txt", """Welcome! Our honey is 6 a jar.\nJust ask, and we will gladly hand you one.'
-                '\nCash only, please.""", replace=true)',
-                "Changed `stall/sign.txt` (3 lines added, 3 removed).",
+                'read("boat/checks.md")',
+                "# Before launch\n- Grease the winch\n- Flares: in date\n- Test the pump\n- Coil the lines",
+                "Thought: Several lines change, so I write the whole file again and keep the rest as it is.\n"
+                'write("boat/checks.md", """# Before launch\n- Greased the winch\n- Flares: in date\n'
+                '- Tested the pump\n- Coiled the lines""")',
+                "Changed `boat/checks.md` (3 lines added, 3 removed).",
                 "Done.",
             ],
         ),
     ],
 )
 async def write(args: Write, workspace: Workspace, occasion: Occasion) -> ToolResult:
-    """Create a text file. With replace, overwrite all of an existing one."""
+    """Create a text file, or replace the whole text of one that you have read."""
     path = workspace.paths.writable(args.path)
-    is_own = (change := workspace.draft.changes.get(workspace.paths.name(path))) and not change.before
-    if workspace.kind(path) == "file" and not (args.replace or is_own):
+    name = workspace.paths.name(path)
+    is_own = (change := workspace.draft.changes.get(name)) and not change.before
+    if workspace.kind(path) == "file" and not (name in occasion.seen or is_own):
         shown = await preview(workspace, args.path, occasion.request)
-        raise Conflict(f"{args.path} already exists. Edit it, add to it, or replace all of it.\n{shown}")
-    await asyncio.to_thread(rewrite, workspace, args.path, lambda _: _whole_lines(args.text))
+        return ToolResult(
+            f"Not written: {name} already exists, and you had not read it.\n{shown}", ok=False, sources=[name]
+        )
+    await asyncio.to_thread(rewrite, workspace, args.path, lambda _: _whole_lines(args.text.lstrip("\n")))
     return ToolResult()
 
 
@@ -83,11 +101,13 @@ class Append(Arguments):
             "choir/: members.csv, rota.md",
             "Ines Vale has joined the choir, she's an alto",
             [
+                'read("choir/members.csv")',
+                "surname;name;voice;paid\nOkoro;Ugo;bass;yes\nLind;Bodil;soprano;",
+                "Thought: She is new, so I add a row: surname Vale, name Ines, voice alto, paid empty.\n"
                 'append("choir/members.csv", "Vale;Ines;alto;")',
                 "Changed `choir/members.csv` (1 line added, 0 removed).",
                 "Done.",
             ],
-            shown="choir/members.csv:\nsurname;name;voice;paid\nOkoro;Ugo;bass;yes\nLind;Bodil;soprano;",
         )
     ],
 )
@@ -116,11 +136,10 @@ class Edit(Arguments):
         Example(
             None,
             "kiln/: firing.md, glazes.txt",
-            "the glaze firing should be 12 hours now",
+            "the glaze in firing.md should be 12 hours now",
             [
                 'edit("kiln/firing.md", "1220 C, 11 hours", "1220 C, 12 hours")',
-                "Changed `kiln/firing.md` (1 line added, 1 removed).\n"
-                "-Glaze: 1220 C, 11 hours\n+Glaze: 1220 C, 12 hours",
+                "Changed `kiln/firing.md` (1 line added, 1 removed).",
                 "Done.",
             ],
             shown="kiln/firing.md:\nBisque: 1000 C, 11 hours\nGlaze: 1220 C, 11 hours",
@@ -132,6 +151,7 @@ class Edit(Arguments):
             [
                 'read("allotment/seeds.txt")\nread("allotment/plan.md")',
                 "* leek\n* kale, 1 packet\n* radish\n\nBed 1: beans\nBed 3: leeks",
+                "Thought: The kale line goes from seeds.txt, and the leeks line in plan.md gets bed 2.\n"
                 'edit("allotment/seeds.txt", "* kale, 1 packet", "")\n'
                 'edit("allotment/plan.md", "Bed 3: leeks", "Bed 2: leeks")',
                 "Changed `allotment/seeds.txt` (0 lines added, 1 removed).\n\n"

@@ -63,19 +63,21 @@ class Transfer(Arguments):
     examples=[
         Example(
             "organize",
-            "inbox/: alto-part.mid, bass-part.mid, tide-table.txt\nchoir/: rota.md",
+            "inbox/: alto.mid, bass.mid, tides.txt\nchoir/: rota.md",
             "the midi files belong under choir, in their own folder",
             [
-                'move("inbox/*.mid", "choir/midi/")',
-                "Moved `inbox/alto-part.mid` to `choir/midi/alto-part.mid`, `inbox/bass-part.mid` to "
-                "`choir/midi/bass-part.mid`.",
+                'read("inbox")',
+                "3 files in inbox\ninbox/alto.mid, 910 bytes, today\ninbox/bass.mid, 870 bytes, today\n"
+                "inbox/tides.txt, 204 bytes, today",
+                'Thought: Both .mid files go to a new folder choir/midi/.\nmove("inbox/*.mid", "choir/midi/")',
+                "Moved `inbox/alto.mid` to `choir/midi/alto.mid`, `inbox/bass.mid` to `choir/midi/bass.mid`.",
                 "Done.",
             ],
         ),
         Example(
             "organize",
             "hives/: neu.md, south.md",
-            "hives/neu soll east heißen",
+            "neu.md soll east heißen",
             ['move("hives/neu.md", "hives/east.md")', "Moved `hives/neu.md` to `hives/east.md`.", "Done."],
         ),
     ],
@@ -91,7 +93,7 @@ async def move(args: Transfer, workspace: Workspace) -> ToolResult:
         Example(
             "organize",
             "stall/: prices.csv, sign.txt",
-            "i want a second price list to play with, call it prices-fair",
+            "i want a second prices.csv to play with, call it prices-fair",
             ['copy("stall/prices.csv", "stall/prices-fair.csv")', "Created `stall/prices-fair.csv`.", "Done."],
         )
     ],
@@ -112,13 +114,25 @@ class Delete(Arguments):
             "delete",
             "kiln/: firing.md, firing.md.orig, glazes.txt, glazes.txt.orig",
             "bin the .orig leftovers",
-            ['delete("kiln/*.orig")', "Deleted `kiln/firing.md.orig`, `kiln/glazes.txt.orig`.", "Done."],
+            [
+                'read("kiln/*.orig")',
+                "2 files in kiln/*.orig\nkiln/firing.md.orig, 88 bytes, today\nkiln/glazes.txt.orig, 140 bytes, today",
+                'Thought: Both are leftovers.\ndelete("kiln/*.orig")',
+                "Deleted `kiln/firing.md.orig`, `kiln/glazes.txt.orig`.",
+                "Done.",
+            ],
         ),
         Example(
             "delete",
             "choir/: programme-may.md, programme-june.md, rota.md",
             "get rid of the programme",
-            ["Ask: Which one: choir/programme-may.md or choir/programme-june.md?"],
+            [
+                'read("choir/programme*")',
+                "2 files in choir/programme*\nchoir/programme-june.md, 310 bytes, today\n"
+                "choir/programme-may.md, 295 bytes, today",
+                "Thought: The user means one file, and two fit.\n"
+                "Ask: Which one: choir/programme-may.md or choir/programme-june.md?",
+            ],
         ),
     ],
 )

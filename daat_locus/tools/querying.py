@@ -32,7 +32,7 @@ def _cell(value: Any) -> str:
         Example(
             "find",
             "hives/: harvest.csv, north.md",
-            "how many kilos of heather honey did i get in august",
+            "how many kilos of heather honey did i get in august? see harvest.csv",
             [
                 "```sql\nSELECT SUM(kg) FROM 'hives/harvest.csv' WHERE kind = 'heather' AND day LIKE '%-08-%'\n```",
                 "SUM(kg)\n17.5",
@@ -46,12 +46,14 @@ def _cell(value: Any) -> str:
             "choir/: members.csv, rota.md",
             "¿a qué voz pertenece más gente que aún no ha pagado?",
             [
+                'read("choir/members.csv")',
+                "surname;voice;paid\nOkoro;tenor;\nLind;alto;\nRuiz;tenor;\nAbe;alto;yes\nPo;tenor;",
+                "Thought: I must count the rows where paid is empty, for each voice.\n"
                 "```sql\nSELECT voice, COUNT(*) AS n FROM 'choir/members.csv' WHERE paid IS NULL GROUP BY voice "
                 "ORDER BY n DESC\n```",
                 "voice,n\ntenor,3\nalto,1",
                 "Answer: A los tenores: 3 aún no han pagado.",
             ],
-            shown="choir/members.csv:\nsurname;voice;paid\nOkoro;tenor;\nLind;alto;\nRuiz;tenor;\nAbe;alto;yes\nPo;tenor;",
         ),
     ],
 )

@@ -21,6 +21,7 @@ from daat_locus.tools.text_files import DOCUMENTS, read_text
 
 Page = Annotated[int, Field(ge=1)]
 LISTED = 200
+LISTED_LINE = 70
 SHOWN_MATCHES = 10
 
 
@@ -38,7 +39,8 @@ class Read(Arguments):
             "wo liegt mein Boot im Winter?",
             [
                 'read("boat/mooring.txt")',
-                "Summer: buoy 12, Salt Creek\nWinter: shed C, Harker's yard\nFee: 340 a year",
+                "Summer: buoy 12, Salt Creek\nWinter: shed C, Harker's yard",
+                "Thought: The winter line says shed C at Harker's yard.\n"
                 "Answer: Im Winter liegt es in Schuppen C bei Harker's yard.",
             ],
         ),
@@ -48,27 +50,17 @@ class Read(Arguments):
             "which hive did i see the queen in last",
             [
                 'read("hives/north.md")\nread("hives/south.md")',
-                "2 May: queen seen\n30 May: calm, no queen seen\n\n9 May: added a frame\n21 May: queen seen",
+                "2 May: queen seen\n30 May: no queen seen\n\n9 May: added a frame\n21 May: queen seen",
+                "Thought: North: last seen on 2 May. South: last seen on 21 May, which is later.\n"
                 "Answer: The south hive, on 21 May. In the north hive you last saw her on 2 May.",
             ],
         ),
         Example(
             "find",
-            "kiln/: firing.md, glazes.txt",
-            "when is the kiln's next service",
-            [
-                'search("service")',
-                'No line contains "service".',
-                "Answer: I could not find a service date for the kiln in your files.",
-            ],
-            shown="kiln/firing.md:\nBisque: 1000 C, 9 hours\nGlaze: 1220 C, 11 hours",
-        ),
-        Example(
-            "find",
             "choir/: members.csv, rota.md",
-            "what am i bringing on the 12th, and who with?",
+            "what am i bringing on the 12th in rota.md, and who with?",
             ["Answer: On 12 March you bring the tea urn, with Bodil."],
-            shown="choir/rota.md:\n5 March: chairs (Ugo, Pat)\n12 March: tea urn (me, Bodil)\n19 March: keys (Pat)",
+            shown="choir/rota.md:\n5 March: chairs (Ugo, Pat)\n12 March: tea urn (me, Bodil)",
         ),
     ],
 )
@@ -113,13 +105,15 @@ def paged(text: str, page: int, occasion: Occasion) -> str:
 
 def _listing(workspace: Workspace, pattern: str, occasion: Occasion) -> str:
     names = workspace.matching(pattern)
-    if len(names) > LISTED:
+    if len(names) > min(LISTED, occasion.room // LISTED_LINE):
         return f"{counted(len(names), 'file')}: {', '.join(files.outline(names, occasion.room, []))}"
-    lines = [f"{counted(len(names), 'file')} in {pattern}"]
+    lines, now = [f"{counted(len(names), 'file')} in {pattern}"], datetime.now(ZoneInfo(occasion.timezone))
     for name in names:
         with suppress(Problem, OSError):
             size, seconds = workspace.size_and_time(name)
-            lines.append(f"{name}, {size} bytes, {datetime.fromtimestamp(seconds, ZoneInfo(occasion.timezone)):%F}")
+            day = datetime.fromtimestamp(seconds, now.tzinfo).date()
+            age = f"{counted((now.date() - day).days, 'day')} old" if day != now.date() else "today"
+            lines.append(f"{name}, {size} bytes, {age}" + f" ({day})" * (day != now.date()))
     return "\n".join(lines)
 
 
@@ -133,12 +127,12 @@ class Search(Arguments):
     examples=[
         Example(
             "find",
-            "allotment/: plan.md, seeds.txt\nletters/: council.txt, vet.txt",
-            "où est-ce que j'ai noté quelque chose sur la rhubarbe ?",
+            "kiln/: firing.md, glazes.txt",
+            "où est-ce que j'ai noté la révision du four ?",
             [
-                'search("rhubarb")',
-                '"rhubarb" is on 1 line in 1 file.\nallotment/plan.md: Bed 4: rhubarb, split in autumn',
-                "Answer: Dans allotment/plan.md : planche 4, à diviser en automne.",
+                'search("service")',
+                'No line contains "service".',
+                "Thought: No file mentions it.\nAnswer: Je n'ai rien trouvé à ce sujet dans vos fichiers.",
             ],
         )
     ],

@@ -56,6 +56,20 @@ class Remember(Arguments):
         Example(
             "keep",
             "",
+            "the yard has put me on buoy 15",
+            [
+                'read("boat/mooring.txt")',
+                "Summer: buoy 12\nWinter: shed C",
+                "Thought: This file holds the old buoy, so I correct it there.\n"
+                'edit("boat/mooring.txt", "buoy 12", "buoy 15")',
+                "Changed `boat/mooring.txt` (1 line added, 1 removed).",
+                "Done.",
+            ],
+            shown="Words of the request are in:\nboat/mooring.txt: Summer: buoy 12",
+        ),
+        Example(
+            "keep",
+            "",
             "put fenders on my Regatta note",
             ['remember("fenders", note="Regatta")', "Added to the note Regatta: fenders", "Done."],
         ),

@@ -1,0 +1,53 @@
+"""What a local model's next move may be. Left alone, a small one guesses at files and gives up at the first error."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from daat_locus.agent import intent
+from daat_locus.agent.conversation import Conversation
+from daat_locus.core.events import Doubt, Ending
+from daat_locus.core.tool import Effect, Tool
+from daat_locus.core.turn import Attempt, Turn
+
+ENDINGS: tuple[Ending, ...] = ("answer", "ask", "decline")
+PLAIN_RESULT = 120
+
+
+@dataclass(frozen=True)
+class Options:
+    tools: Sequence[Tool]
+    endings: Sequence[Ending] = ENDINGS
+    has_acted: bool = False
+    thinks: bool = False
+    """It first says in a line what it has found and will do."""
+
+
+def for_move(conversation: Conversation) -> Options:
+    turn, tools = conversation.turn, conversation.offered_tools
+    chosen, last = turn.intents[-1], turn.attempts[-1] if turn.attempts else None
+    if last is None and _is_in_the_dark(turn):
+        return Options([tool for tool in tools if tool.effects == {Effect.READS} and not tool.fence], ())
+    endings = list(ENDINGS)
+    if intent.is_surely(chosen, *intent.ABOUT_FILES, "calculate") and not any(call.failed for call in turn.calls[1:]):
+        endings.remove("decline")
+    if last and last.judged and Doubt.NO_SOURCE in last.judged.doubts:
+        endings = []
+    if last is None:
+        return Options(tools, endings, thinks=chosen.intent in ("calculate", "run") and not chosen.survey.named)
+    return Options(tools, endings, turn.has_acted, not _is_settled(last, conversation))
+
+
+def _is_in_the_dark(turn: Turn) -> bool:
+    """The request is about files, and nothing that bears on it has been shown."""
+    chosen, survey = turn.intents[-1], turn.intents[-1].survey
+    has_seen = survey.named or survey.notes or survey.tools or chosen.skills
+    return chosen.intent in intent.ABOUT_FILES and bool(survey.listing) and not has_seen
+
+
+def _is_settled(attempt: Attempt, conversation: Conversation) -> bool:
+    """A change that worked, or a program's short result, leaves nothing to work out."""
+    results = [result for _, result in attempt.results]
+    if attempt.fault or any(result.rehearsed or result.changes or result.summary for result in results):
+        return not attempt.fault
+    is_computed = all(conversation.tools[step.tool].fence for step, _ in attempt.results)
+    return is_computed and 0 < sum(len(result.output) for result in results) <= PLAIN_RESULT
