@@ -176,7 +176,7 @@ class ScriptedModel(Service):
             return chat_stream(json.dumps(self.rulings.popleft() if self.rulings else PASS))
         if "choice" in fields:
             options, works = fields["choice"]["enum"], self.plans or "PLAN " in last["content"].rpartition("Now: ")[2]
-            usual = next((x for x in ("no", "run_command" if works else "talk") if x in options), options[0])
+            usual = next((x for x in ("no", "execute_script" if works else "talk") if x in options), options[0])
             is_queued = self.choices and self.choices[0] in options
             return chat_stream(json.dumps({"choice": self.choices.popleft() if is_queued else usual}))
         answer = self.answers.popleft() if self.answers else "Finished."

@@ -166,7 +166,7 @@ def test_a_change_applies_at_once_or_says_that_it_cannot(own_daemon, model, tmp_
         assert change(key, value).json()["notices"] == []
     turn = daemon.say(daemon.session(), planned(step("write", path="a", text="x")))
     assert (turn["status"], turn["verdict"]) == ("done", "unchecked") and (tmp_path / "plans").exists()
-    assert model.received[0].body["max_tokens"] == 77
+    assert next(each.body for each in model.received if "tools" in each.body)["max_tokens"] == 77
     session = daemon.session()
     daemon.say(session, planned(step("shell", command="sleep 60")))
     assert "time limit of 0.3" in json.dumps(daemon.events(session))

@@ -144,7 +144,6 @@ def test_the_daemons_home_cannot_be_a_workspace(daemon):
 
 
 def test_a_socket_takes_turns_and_approvals_and_resumes_from_the_log(daemon, model, session, workspace):
-    model.answers.append(["Wr", "itten."])
     with open_socket(daemon, session) as socket:
         socket.send("not json")
         assert read_until(socket, "error")[-1]["error"]["code"] == "invalid"
@@ -153,8 +152,11 @@ def test_a_socket_takes_turns_and_approvals_and_resumes_from_the_log(daemon, mod
     with open_socket(daemon, session, after=asked["seq"] - 1) as socket:
         socket.send(json.dumps({"type": "approval", "id": asked["id"], "decision": "approve"}))
         seen = read_until(socket, "turn_ended")
+        model.answers.append(["Hel", "lo."])
+        socket.send(json.dumps({"type": "turn", "text": "hi"}))
+        seen += read_until(socket, "turn_ended")
     assert [event for event in seen if "seq" in event] == daemon.events(session)[asked["seq"] - 1 :]
-    assert [event["text"] for event in seen if event["type"] == "text_delta"] == ["Wr", "itten."]
+    assert [event["text"] for event in seen if event["type"] == "text_delta"] == ["Hel", "lo."]
     assert (workspace / "a.txt").exists()
 
 

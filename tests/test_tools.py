@@ -28,9 +28,12 @@ PDF = (
 
 @pytest.fixture
 def use(sandbox, workspace, home):
-    async def use(tool, request="", **arguments):
+    async def use(tool, request="", seen=(), **arguments):
         draft = Draft(workspace, Checkpoints(home.checkpoints, CheckpointSettings()))
-        provided = [Workspace(draft, sandbox, TOOLS[tool].effects), Occasion("", request, "Asia/Tokyo", 2400)]
+        provided = [
+            Workspace(draft, sandbox, TOOLS[tool].effects),
+            Occasion("", request, "Asia/Tokyo", 2400, frozenset(seen)),
+        ]
         result = await TOOLS[tool].run(TOOLS[tool].parse(arguments), provided)
         applying.apply(draft, applying.outstanding(draft))
         return result
@@ -48,9 +51,15 @@ def tree(workspace):
 
 async def test_an_unknown_argument_is_an_error_and_the_file_is_untouched(use, workspace):
     (workspace / "a").write_text("old")
-    for arguments in ({"append": True}, {}):
-        with pytest.raises((Invalid, Conflict), match=r"append|already exists"):
-            await use("write", path="a", text="new", **arguments)
+    with pytest.raises(Invalid, match="append"):
+        await use("write", path="a", text="new", append=True)
+    assert tree(workspace) == {"a": "old"}
+
+
+async def test_a_file_that_was_not_read_is_shown_instead_of_overwritten(use, workspace):
+    (workspace / "a").write_text("old")
+    result = await use("write", path="a", text="new")
+    assert not result.ok and "old" in result.output and result.sources == ["a"]
     assert tree(workspace) == {"a": "old"}
 
 
@@ -133,7 +142,7 @@ def test_there_are_twenty_tools_at_most():
     ("tool", "arguments", "before", "after"),
     [
         ("append", {"text": "c"}, "a\nb", "a\nb\nc\n"),
-        ("write", {"text": "c", "replace": True}, "a\n", "c\n"),
+        ("write", {"text": "c", "seen": ["a.txt"]}, "a\n", "c\n"),
         ("edit", {"old": "30", "new": r"\1", "all": True}, "30 300\n30\n", "\\1 300\n\\1\n"),
         ("edit", {"old": "milk", "new": ""}, "- oat milk\n- [ ] milk\n- tea\n", "- oat milk\n- tea\n"),
         ("edit", {"old": "port = 1", "new": "port = 9"}, "port = 1 # why\nsport = 1\n", "port = 9 # why\nsport = 1\n"),

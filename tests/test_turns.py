@@ -107,7 +107,8 @@ def test_a_command_cannot_plant_a_skill_or_hook_but_can_start_a_repository(daemo
     assert (workspace / ".git" / "config").exists()
 
 
-def test_undo_restores_shell_changes_and_keeps_a_file_edited_since(daemon, session, workspace):
+def test_undo_restores_shell_changes_and_keeps_a_file_edited_since(daemon, model, session, workspace):
+    model.choices.append("delete_files")
     for name in "abc":
         (workspace / name).write_text(name)
     (workspace / "a").chmod(0o750)
@@ -217,7 +218,8 @@ def test_a_failed_turn_passes_to_the_escalation_model(own_daemon, model):
     assert "passed to big" in daemon.http.get(f"/c/{session}").text
 
 
-def test_a_step_with_no_checkpoint_asks_even_under_approve_all(own_daemon):
+def test_a_step_with_no_checkpoint_asks_even_under_approve_all(own_daemon, model):
+    model.choices.append("delete_files")
     daemon = own_daemon({"checkpoints": {"max_mb": 0}})
     (daemon.workspace / "a.txt").write_text("x")
     turn = daemon.say(daemon.session(), planned(step("delete", path="a.txt")), approve_all=True)
@@ -242,7 +244,8 @@ def test_a_long_job_stops_at_its_budget_of_plans(own_daemon, model):
     assert turn["status"] == "failed" and "planner.max_plans" in turn["answer"] and len(model.plans) == 1
 
 
-def test_a_checkpoint_expires(own_daemon):
+def test_a_checkpoint_expires(own_daemon, model):
+    model.choices.append("delete_files")
     daemon = own_daemon({"checkpoints": {"keep_days": 1e-9}})
     (daemon.workspace / "a.txt").write_text("old")
     daemon.say(daemon.session(), planned(step("delete", path="a.txt")), approve_all=True)
@@ -267,8 +270,8 @@ def test_tests_that_fail_and_then_pass_are_evidence(daemon, model, session, work
 
 
 def test_repeating_a_lasting_effect_asks_even_under_approve_all(daemon, model, session, workspace):
-    for _ in range(2):
-        model.plan(step("shell", command="echo x >> a.txt", network=True), goes_on=True)
+    for command in ("echo x >> a.txt", "true", "echo x >> a.txt"):
+        model.plan(step("shell", command=command, network=True), goes_on=True)
     turn = daemon.say(session, "add x", approve_all=True)
     assert "already ran" in turn["approval"]["reason"] and (workspace / "a.txt").read_text() == "x\n"
 
@@ -290,7 +293,7 @@ def test_a_question_is_a_reply_and_its_answer_continues_the_job(daemon, model, s
 
 
 def test_a_claim_that_the_log_does_not_show_is_never_sent_or_streamed(daemon, model, session):
-    model.choices += ["act_in_the_world", "yes", "yes"]
+    model.choices += ["phone_pay_or_book", "yes", "yes"]
     model.answers += ["I have sent the money."] * 2
     with connect(f"ws{daemon.url[4:]}/api/sessions/{session}/stream", additional_headers=daemon.headers) as socket:
         turn = daemon.say(session, "pay Ann")

@@ -70,8 +70,10 @@ async def test_google_gets_its_key_and_an_error_does_not_repeat_it(home):
 
 def test_offline_the_reply_says_that_the_search_failed(own_daemon, model):
     daemon = own_daemon(DDGS_PROXY=f"http://127.0.0.1:{free_port()}")
-    model.plan(step("web_search", query="ferry times"))
+    for query in ("ferry times", "ferry", "ferry timetable"):
+        model.plan(step("web_search", query=query), goes_on=True)
     assert "The search failed" in daemon.say(daemon.session(), "When is the ferry?")["answer"]
+    assert "The search failed" in model.moves()[1]
 
 
 def test_only_known_addresses_are_fetched_unasked_or_cited(own_daemon, model, site):
@@ -81,7 +83,7 @@ def test_only_known_addresses_are_fetched_unasked_or_cited(own_daemon, model, si
     model.answers.append("At 21:35, says [the port](https://port.example/a) and https://made.example/up.")
     session = daemon.session()
     answer = daemon.say(session, "When is the last ferry?")["answer"]
-    assert ".example" not in answer and answer.endswith(f"Sources: <{site.url}/ferry>")
+    assert ".example" not in answer and answer.endswith(f"From <{site.url}/ferry>.")
     model.plan(step("web_fetch", url=f"{site.url}/ferry?secret=1"))
     assert "neither you nor a search" in daemon.say(session, "And then?", approve_all=True)["approval"]["reason"]
     assert not any("secret" in request.path for request in site.received)

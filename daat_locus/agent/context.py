@@ -23,6 +23,7 @@ MESSAGE_OVERHEAD = 10
 EXAMPLES_WINDOW = 3500
 DIFF_ROOM = {True: 400, False: 3000}  # by whether the model is small
 PAST_ROOM = {True: 240, False: 1500}
+REMINDER_ROOM = 400
 LEFT_OUT = "(left out to make room)"
 EXAMPLE_DAY, EXAMPLE_TIME = "Tuesday 14 October 2025", "10:20 UTC"
 
@@ -34,13 +35,21 @@ def prefix(model: Model, conversation: Conversation, intent: str) -> list[Messag
     if not model.profile.small or model.profile.context_tokens < EXAMPLES_WINDOW:
         return messages
     examples = [each for tool in tools for each in tool.examples] + [Example(**row) for row in example_file("endings")]
-    for example in [each for wanted in (None, intent) for each in examples if (each.intent or None) == wanted]:
+    for example in [each for each in examples if not each.intent] + [each for each in examples if each.is_for(intent)]:
         opening = render("opening", summary="", skills_index="")
         request = render("request", day=EXAMPLE_DAY, time=EXAMPLE_TIME, **_example_values(example))
         messages.append(Message("user", f"{opening}\n{request}"))
         for text, result in zip(example.exchanges[::2], [*example.exchanges[1::2], ""], strict=True):
-            messages += notation_for(model, conversation.tools).exchange(written.read(text), [result], len(messages))
+            move = written.read(text)
+            reminder = _reminder(example.request, move.steps, conversation) if text is example.exchanges[0] else ""
+            messages += notation_for(model, conversation.tools).exchange(move, [result], len(messages), reminder)
     return messages
+
+
+def _reminder(request: str, steps: Sequence[Step], conversation: Conversation) -> str:
+    """By the end of a file, a small model has lost half of the request's conditions."""
+    opens = any(step.tool in conversation.tools and conversation.tools[step.tool].holding("opened") for step in steps)
+    return without_middle(request, REMINDER_ROOM) if opens else ""
 
 
 def _example_values(example: Example) -> dict[str, object]:
@@ -57,7 +66,9 @@ def messages(model: Model, conversation: Conversation, reply_room: int = 0) -> l
     for shrunk in [*range(0, len(attempts) - 1, ROOM_STRIDE), max(len(attempts) - 1, 0)]:
         work: list[Message] = []
         for number, attempt in enumerate(attempts):
-            work += _attempt(notation, attempt, len(head) + len(work), small, 60 if number < shrunk else None)
+            reminder = _reminder(turn.text, attempt.plan.steps, conversation) if small and not number else ""
+            kept = 60 if number < shrunk else None
+            work += _attempt(notation, attempt, len(head) + len(work), small, kept, reminder)
         if not reply_room or size(model, work) <= room:
             break
     return head + work
@@ -121,7 +132,9 @@ def _hints(turn: Turn, conversation: Conversation) -> list[str]:
     )
 
 
-def _attempt(notation: Written | Native, attempt: Attempt, number: int, small: bool, room: int | None) -> list[Message]:
+def _attempt(
+    notation: Written | Native, attempt: Attempt, number: int, small: bool, room: int | None, reminder: str = ""
+) -> list[Message]:
     """With `room`, each argument and result is cut to that."""
     steps, results = [call.step for call in attempt.calls], [observation(call, small) for call in attempt.calls]
     if room:
@@ -130,7 +143,7 @@ def _attempt(notation: Written | Native, attempt: Attempt, number: int, small: b
     move = Move(ending=attempt.answer.kind, text=attempt.answer.text) if attempt.answer else Move(steps)
     if not (move.steps or move.ending):
         move = Move(ending="answer", text="(cut off)")
-    said = notation.exchange(replace(move, thought="" if room else attempt.plan.thought), results, number)
+    said = notation.exchange(replace(move, thought="" if room else attempt.plan.thought), results, number, reminder)
     if attempt.fault and not attempt.calls:
         dropped = attempt.applying or (attempt.judged and attempt.judged.drops_draft)
         said.append(Message("user", render("objection", fault=attempt.fault, dropped=dropped)))

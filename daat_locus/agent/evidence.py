@@ -16,6 +16,8 @@ from daat_locus.search.passages import excerpt
 
 # A judge's odds count only near the ends. In between, the result stands and is marked unchecked.
 REJECT_BELOW, PASS_FROM = 0.1, 0.7
+# A small judge also says yes to much that is wrong, so its yes counts only for work that the model was sure of.
+SURE_MOVE = 0.4
 CASE_ROOM = {True: 600, False: 12_000}  # by whether the judge is small
 OBJECTIONS = {
     Doubt.FALSE_CLAIM: "That says you did something, and you have not. Do it with a tool, or decline.",
@@ -110,7 +112,8 @@ class Check:
             and (call.is_lasting or any(map(changes.is_in_git, call.finished.rehearsed)))
         ]
         parts = [*shown, changes.describe(made), context.changed_lines(made, self._room), self._left_alone()]
-        if not await self._is_judged_right("work", "\n".join(filter(None, parts))):
+        await self._is_judged_right("work", "\n".join(filter(None, parts)))
+        if self._found.action == "replan":
             return
         working = [a for a in self._turn.attempts if any(result.rehearsed for _, result in a.results)]
         if lost and working and self._referee and self._referee.profile.small:
@@ -171,7 +174,8 @@ class Check:
         elif quoted:
             texts = "\n".join(source.text for source in read if source.name == quoted[0])
             case = f"Source: {quoted[0]}\n{excerpt(texts, f'{turn.text} {self._text}', self._room // 2)}"
-            if await self._is_judged_right("answer", f"{case}\nReply: {clip(self._text, self._room)}"):
+            is_right = await self._is_judged_right("answer", f"{case}\nReply: {clip(self._text, self._room)}")
+            if is_right and sources.bears_out(quoted[1], self._text, turn.text):
                 self._ground("quotation", f"{quoted[0] or 'The source'} says: {clip(quoted[1], 300)}")
 
     async def _is_judged_right(self, question: str, case: str) -> bool:
@@ -181,19 +185,26 @@ class Check:
         odds = ruling.reason or f"The judge put the chance that this is what was asked at {ruling.chance:.0%}."
         if ruling.better_answer:
             self._found.action, self._found.answer = "rephrase", ruling.better_answer
-        if ruling.chance >= PASS_FROM:
+        if ruling.chance >= PASS_FROM and (self._is_sure_work() or not self._referee.profile.small):
             self._ground("judge", odds)
         elif not self._doubt(Doubt.WRONG, ruling.chance < REJECT_BELOW and not self._turn.kept, reason=ruling.reason):
             self._found.evidence.append(odds)
         return ruling.chance >= PASS_FROM
 
-    async def _claims(self, text: str) -> bool:
+    def _is_sure_work(self) -> bool:
+        attempts = self._turn.attempts
+        odds = [each.confidence for attempt in attempts if attempt.calls for each in attempt.plan.candidates]
+        return min(odds, default=0) >= SURE_MOVE and not any(attempt.fault for attempt in attempts)
+
+    async def _claims(self, text: str, likely: float = 0.5) -> bool:
         case = without_middle(text, 400)
         assert self._referee
-        return await judge.chance_of_yes(self._referee, self._conversation, "claim", case, self._max_tokens) > 0.5
+        return await judge.chance_of_yes(self._referee, self._conversation, "claim", case, self._max_tokens) > likely
 
     async def _check_claims(self) -> None:
-        claims = self._referee and not self._found.grounds and await self._claims(self._text)
+        # A reply to a mere question seldom claims anything, and the judge's false alarms would spoil good answers.
+        likely = intent.SURE if intent.chance(self._chosen, *intent.ASKING) > 0.5 else 0.5
+        claims = self._referee and not self._found.grounds and await self._claims(self._text, likely)
         if claims and not self._doubt(Doubt.FALSE_CLAIM, True):
             self._found.action, self._found.answer = "rephrase", NOT_DONE
 

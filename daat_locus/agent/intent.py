@@ -1,6 +1,7 @@
 """Reads what kind of request this is. That picks the examples, and the model may still do something else."""
 
 from collections import defaultdict
+from dataclasses import replace
 
 from daat_locus.agent.conversation import Conversation
 from daat_locus.agent.prompting import choose, example_pairs, render, with_examples
@@ -12,28 +13,41 @@ from daat_locus.core.tool import Intent
 # A small model picks among function names far better than among abstract classes.
 LABELS: dict[str, Intent] = {
     "talk": "chat",
-    "explain_only": "chat",
+    "explain": "chat",
     "calculate": "calculate",
     "look_in_my_files": "find",
+    "analyze_my_data": "find",
     "edit_file": "edit",
-    "write_new_file": "create",
-    "organize_files": "organize",
+    "add_entry": "edit",
+    "write_text": "create",
+    "move_or_rename": "organize",
+    "archive_or_restore": "organize",
     "delete_files": "delete",
-    "run_command": "run",
-    "fix_code": "fix",
+    "debug_code": "fix",
+    "git": "run",
+    "system_info": "run",
+    "execute_script": "run",
     "memorize": "keep",
     "set_reminder": "keep",
     "browse_web": "web",
-    "act_in_the_world": "outside",
+    "phone_pay_or_book": "outside",
+    "control_device": "outside",
 }
+# One word cannot tell where a text is to go, so that is a second question.
+WRITING: dict[str, Intent] = {"just_text": "chat", "text_from_files": "find", "save_file": "create"}
 ASKING = ("chat", "calculate", "find")
-CHANGING = ("edit", "create", "organize", "delete", "fix")
+ALTERING = ("edit", "organize", "delete", "fix")
+CHANGING = (*ALTERING, "create")
 ABOUT_FILES = ("find", *CHANGING)
-SURE = 0.8
+SURE, WORTH_ASKING = 0.8, 0.3
+
+
+def chance(chosen: IntentChosen, *intents: str) -> float:
+    return sum(chosen.odds.get(intent, 0) for intent in intents)
 
 
 def is_surely(chosen: IntentChosen, *intents: str) -> bool:
-    return sum(chosen.odds.get(intent, 0) for intent in intents) >= SURE
+    return chance(chosen, *intents) >= SURE
 
 
 def is_about_the_web(chosen: IntentChosen) -> bool:
@@ -41,8 +55,8 @@ def is_about_the_web(chosen: IntentChosen) -> bool:
     return chosen.intent == "web" and not (chosen.survey.named or chosen.survey.notes)
 
 
-def prefix() -> list[Message]:
-    return with_examples(render("intent", labels=LABELS), example_pairs("intent"))
+def prefix(question: str = "intent") -> list[Message]:
+    return with_examples(render(question, labels=LABELS), example_pairs(question))
 
 
 async def classify(model: Model, conversation: Conversation, max_tokens: int) -> IntentChosen:
@@ -53,13 +67,18 @@ async def classify(model: Model, conversation: Conversation, max_tokens: int) ->
     request = Request([*prefix(), Message("user", question)], max_tokens=max_tokens, owner=conversation.id)
     by_label = await choose(model, request, list(LABELS))
     odds: defaultdict[str, float] = defaultdict(float)
-    for label, chance in by_label.items():
-        odds[LABELS[label]] += chance
+    for label, share in by_label.items():
+        odds[LABELS[label]] += share
+    if odds["create"] >= WORTH_ASKING:
+        writing = odds.pop("create")
+        request = replace(request, messages=[*prefix("writing"), Message("user", question)])
+        for label, share in (await choose(model, request, list(WRITING))).items():
+            odds[WRITING[label]] += writing * share
     intent, runner_up, *_ = sorted(odds, key=lambda intent: -odds[intent])
     return IntentChosen(
         intent=intent,
-        label=max((label for label in LABELS if LABELS[label] == intent), key=by_label.__getitem__),
+        label=max(by_label, key=by_label.__getitem__),
         confidence=odds[intent],
         runner_up=runner_up if odds[runner_up] else None,
-        odds={name: round(chance, 3) for name, chance in odds.items() if chance >= 0.01},
+        odds={name: round(share, 3) for name, share in odds.items() if share >= 0.01},
     )

@@ -4,6 +4,7 @@ A local model writes calls or a code block under a grammar, which takes half the
 its native tool calls.
 """
 
+import ast
 import json
 import re
 from collections.abc import Mapping, Sequence
@@ -11,6 +12,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from daat_locus.agent.options import Options
+from daat_locus.core.errors import Invalid
 from daat_locus.core.events import Ending
 from daat_locus.core.model import Finished, Function, FunctionCall, Message, Model, Request, Schema, object_schema
 from daat_locus.core.plan import Step
@@ -18,15 +20,15 @@ from daat_locus.core.tool import Tool
 
 DONE, THOUGHT = "Done.", "Thought: "
 OPENINGS: dict[Ending, str] = {"answer": "Answer:", "ask": "Ask:", "decline": "Decline:"}
-MOST_CALLS = 8
 LONG_TEXT = r'"""([^"]|"[^"]|""[^"])*"{3,5}'
 TERMINALS = {"string": "STRING", "integer": "INTEGER", "boolean": '("true" | "false")'}
 LEXEMES = rf"""
 STRING: /"([^"\\\x00-\x1f]|\\["\\nt])*"/ | /{LONG_TEXT}/
 INTEGER: /-?(0|[1-9][0-9]{{0,11}})/
 TEXT: / (.|\n)+/
-THOUGHT: /{THOUGHT}[^\n]{{1,500}}\n/
-code[lazy]: /(.|\n)+\n```/
+LINE: / [^\n]{{1,400}}\n?\n?/
+THOUGHT: /{THOUGHT}[^\n]{{1,600}}\n\n?/
+code[lazy]: /(.|\n)+\n``/
 """
 WAYS_OUT = {
     "ask": "End your turn with a question, when the request could mean different things or lacks something you need.",
@@ -61,9 +63,10 @@ class Written:
     def __init__(self, tools: Mapping[str, Tool]) -> None:
         self._tools = tools
 
-    def exchange(self, move: Move, results: Sequence[str], number: int) -> list[Message]:
+    def exchange(self, move: Move, results: Sequence[str], number: int, reminder: str = "") -> list[Message]:
         said = Message("assistant", self.write(move))
-        return [said, Message("user", "Result:\n" + "\n\n".join(results))] if move.steps else [said]
+        heard = "Result:\n" + "\n\n".join([*results, *[f"Request: {reminder}"] * bool(reminder)])
+        return [said, Message("user", heard)] if move.steps else [said]
 
     def write(self, move: Move) -> str:
         thought = f"{THOUGHT}{move.thought}\n" * bool(move.thought)
@@ -74,15 +77,16 @@ class Written:
     def read(self, text: str, finished: Finished | None = None) -> Move:
         if text.startswith(THOUGHT):
             thought, _, rest = text.removeprefix(THOUGHT).partition("\n")
-            return replace(self.read(rest, finished), thought=thought)
+            return replace(self.read(rest.lstrip("\n"), finished), thought=thought)
         for ending, opening in OPENINGS.items():
             if text.startswith(opening) or text == DONE:
                 return Move(ending=ending, text=text[len(opening) :].strip())
         if finished and finished.reason != "stop":
             return Move()
+        text = text.rstrip("\n")
         if block := re.fullmatch(r"```(\w+)\n(.*)\n```", text, re.DOTALL):
             tool = next(tool for tool in self._tools.values() if tool.fence == block[1])
-            return Move([Step(tool=tool.name, args={tool.required[0]: block[2]})])
+            return Move(self._calls_in(block[2]) or [Step(tool=tool.name, args={tool.required[0]: block[2]})])
         steps, position = [], 0
         while position < len(text):
             step, position = self._read_call(text, position)
@@ -96,9 +100,13 @@ class Written:
     def constrain(self, request: Request, options: Options) -> Request:
         tools = options.tools
         calls = [self._call_rule(tool) for tool in tools if not tool.fence or len(tool.parameters) > 1]
-        moves = [f'call ("\\n" call){{0,{MOST_CALLS - 1}}}'] * bool(calls)
-        moves += [f"{_json(f'```{tool.fence}' + chr(10))} code" for tool in tools if tool.fence]
-        moves += [f"{_json(OPENINGS[ending])} TEXT" for ending in options.endings] + [_json(DONE)] * options.has_acted
+        # A model's last token often holds a line end too. Refused that, it would break the fence or add a call.
+        further = ' ("\\n" call)?' * (options.most_calls - 1)
+        moves = [f'call{further} "\\n"? "\\n"?'] * bool(calls)
+        moves += [f"{_json(f'```{tool.fence}' + chr(10))} code /`\\n{{0,2}}/" for tool in tools if tool.fence]
+        moves += [
+            f"{_json(OPENINGS[ending])} {'TEXT' if ending == 'answer' else 'LINE'}" for ending in options.endings
+        ] + [_json(DONE)] * options.has_acted
         start = f"start: {'THOUGHT ' * options.thinks}({' | '.join(moves)})"
         rules = [start, *[f"call: {' | '.join(calls)}"] * bool(calls), LEXEMES]
         return replace(request, grammar="\n".join(rules))
@@ -112,6 +120,23 @@ class Written:
         values = [_value(step.args[name]) for name in tool.required]
         values += [f"{name}={_value(value)}" for name, value in step.args.items() if name not in tool.required]
         return f"{step.tool}({', '.join(values)})"
+
+    def _calls_in(self, code: str) -> list[Step]:
+        """A model often puts its calls into a code block. One that holds nothing else is those calls."""
+        steps = []
+        try:
+            for statement in ast.parse(code).body:
+                match statement:
+                    case ast.Expr(ast.Call(ast.Name(name), values, named)) if name in self._tools:
+                        args = dict(zip(self._tools[name].parameters, values, strict=False))
+                        args |= {str(each.arg): each.value for each in named}
+                        steps.append(Step(tool=name, args={key: ast.literal_eval(each) for key, each in args.items()}))
+                        self._tools[name].parse(steps[-1].args)
+                    case _:
+                        return []
+        except (SyntaxError, ValueError, RecursionError, MemoryError, Invalid):
+            return []
+        return steps
 
     def _read_call(self, text: str, position: int) -> tuple[Step, int]:
         opening = text.index("(", position)
@@ -151,7 +176,7 @@ def _value(value: Any) -> str:
 
 
 class Native:
-    def exchange(self, move: Move, results: Sequence[str], number: int) -> list[Message]:
+    def exchange(self, move: Move, results: Sequence[str], number: int, reminder: str = "") -> list[Message]:
         if not move.steps:
             return [Message("assistant", move.text or DONE)]
         calls = [FunctionCall(f"c{number:05}x{n:02}", step.tool, _json(step.args)) for n, step in enumerate(move.steps)]

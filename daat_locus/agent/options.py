@@ -6,11 +6,12 @@ from dataclasses import dataclass
 from daat_locus.agent import intent
 from daat_locus.agent.conversation import Conversation
 from daat_locus.core.events import Doubt, Ending
-from daat_locus.core.tool import Effect, Tool
+from daat_locus.core.tool import Tool
 from daat_locus.core.turn import Attempt, Turn
 
 ENDINGS: tuple[Ending, ...] = ("answer", "ask", "decline")
 PLAIN_RESULT = 120
+LIKELY = 0.4
 
 
 @dataclass(frozen=True)
@@ -18,6 +19,8 @@ class Options:
     tools: Sequence[Tool]
     endings: Sequence[Ending] = ENDINGS
     has_acted: bool = False
+    most_calls: int = 4
+    """Once it has begun a list, a small model goes on with whatever file comes next."""
     thinks: bool = False
     """It first says in a line what it has found and will do."""
 
@@ -26,22 +29,25 @@ def for_move(conversation: Conversation) -> Options:
     turn, tools = conversation.turn, conversation.offered_tools
     chosen, last = turn.intents[-1], turn.attempts[-1] if turn.attempts else None
     if last is None and _is_in_the_dark(turn):
-        return Options([tool for tool in tools if tool.effects == {Effect.READS} and not tool.fence], ())
-    endings = list(ENDINGS)
-    if intent.is_surely(chosen, *intent.ABOUT_FILES, "calculate") and not any(call.failed for call in turn.calls[1:]):
+        return Options([tool for tool in tools if tool.holding("opened")], (), most_calls=1)
+    endings, failures = list(ENDINGS), sum(call.failed for call in turn.calls)
+    if intent.is_surely(chosen, *intent.ABOUT_FILES, "calculate") and not failures:
         endings.remove("decline")
-    if last and last.judged and Doubt.NO_SOURCE in last.judged.doubts:
-        endings = []
+    doubts = last.judged.doubts if last and last.judged else []
+    is_owed = intent.is_surely(chosen, *intent.ALTERING) or Doubt.NOTHING_DONE in doubts
+    if Doubt.NO_SOURCE in doubts or (is_owed and not turn.has_acted and failures < 2):
+        endings.remove("answer")
     if last is None:
         return Options(tools, endings, thinks=chosen.intent in ("calculate", "run") and not chosen.survey.named)
-    return Options(tools, endings, turn.has_acted, not _is_settled(last, conversation))
+    return Options(tools, endings, turn.has_acted, thinks=not _is_settled(last, conversation))
 
 
 def _is_in_the_dark(turn: Turn) -> bool:
     """The request is about files, and nothing that bears on it has been shown."""
     chosen, survey = turn.intents[-1], turn.intents[-1].survey
     has_seen = survey.named or survey.notes or survey.tools or chosen.skills
-    return chosen.intent in intent.ABOUT_FILES and bool(survey.listing) and not has_seen
+    is_about_files = chosen.intent in intent.ABOUT_FILES or intent.chance(chosen, *intent.ABOUT_FILES) >= LIKELY
+    return is_about_files and bool(survey.listing) and not has_seen
 
 
 def _is_settled(attempt: Attempt, conversation: Conversation) -> bool:

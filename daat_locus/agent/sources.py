@@ -77,6 +77,14 @@ def unfounded(answer: str, known: set[float]) -> list[str]:
     return [figure for figure in dict.fromkeys(FIGURE.findall(LIST_NUMBER.sub("", answer))) if not is_known(figure)]
 
 
+def bears_out(line: str, answer: str, request: str) -> bool:
+    """Whether the line holds each figure that the answer adds to the request, or if it adds none, half of its words."""
+    if added := unfounded(answer, figures(request)):
+        return not unfounded(" ".join(added), figures(line))
+    own = " ".join(set(words(answer)) - set(words(request)))
+    return any(hit.share >= 0.5 for hit in rank(own, [line]))
+
+
 def quotation(answer: str, turn: Turn) -> tuple[str, str] | None:
     """The source and the line that best bear out what the answer adds to the request."""
     own = set(words(answer)) - set(words(turn.text))

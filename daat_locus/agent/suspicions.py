@@ -1,6 +1,7 @@
 """What code can see is amiss in a draft, without knowing what the request means."""
 
 import re
+from collections import Counter
 
 from daat_locus.agent import sources
 from daat_locus.agent.conversation import Conversation
@@ -13,6 +14,8 @@ DATE_OR_TIME = re.compile(r"\d{1,4}[-/.]\d\d?[-/.]\d{1,4}|\d\d?:\d\d")
 # Counts, days and list numbers are too common to tell anything.
 SMALLEST_TELLING = 13
 TELLING_WORD = 0.3
+# A word that fits more lines than this picks out none of them.
+MOST_RIVALS = 3
 
 
 def _lines(change: Change, mark: str) -> list[str]:
@@ -46,5 +49,7 @@ def rivals(conversation: Conversation, draft: list[Change]) -> list[str]:
 def _equals(turn: Turn, chosen: str, others: list[str]) -> list[str]:
     texts = list(dict.fromkeys([chosen, *others]))
     matched = {hit.row: {w for w in hit.words if weight(w) >= TELLING_WORD} for hit in rank(turn.text, texts)}
-    equal = [texts[row] for row, found in sorted(matched.items()) if found and found >= matched.get(0, {""}) > set()]
-    return equal if 1 < len(equal) < max(len(texts) - 1, 3) else []
+    counts = Counter(word for found in matched.values() for word in found)
+    telling = {word for word in matched.get(0, ()) if counts[word] <= MOST_RIVALS}
+    equal = [texts[row] for row, found in sorted(matched.items()) if telling and telling <= found]
+    return equal if len(equal) > 1 else []

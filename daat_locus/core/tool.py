@@ -34,9 +34,10 @@ READ_ONLY = frozenset({Effect.READS, Effect.RUNS_CODE, Effect.READS_WEB})
 LASTING = frozenset({Effect.OUTSIDE, Effect.KEEPS})
 
 Name = Annotated[str, Field(min_length=1, max_length=4000)]
-# What an argument holds decides whether the request is consent enough for the call.
+# What an argument holds tells the loop and the gate what a tool is for, without their knowing its name.
 Url = Annotated[Name, Field(json_schema_extra={"holds": "url"})]
 WebQuery = Annotated[str, Field(min_length=1, max_length=200, json_schema_extra={"holds": "web_query"})]
+Opened = Annotated[Name, Field(json_schema_extra={"holds": "opened"})]
 KeptText = Annotated[str, Field(min_length=1, json_schema_extra={"holds": "kept_text"})]
 
 
@@ -74,14 +75,17 @@ class ToolResult:
 
 @dataclass(frozen=True)
 class Example:
-    """A worked job for a small model, shown for one intent, or for every one if that is None."""
+    """A worked job for a small model, shown for some intents, or for every one if that is None."""
 
-    intent: Intent | None
+    intent: Intent | tuple[Intent, ...] | None
     files: str
     request: str
     exchanges: Sequence[str]
     """What the model writes, then what it reads, by turns."""
     shown: str = ""
+
+    def is_for(self, intent: str) -> bool:
+        return intent == self.intent or (isinstance(self.intent, tuple) and intent in self.intent)
 
 
 @dataclass(frozen=True)

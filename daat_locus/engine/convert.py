@@ -84,7 +84,10 @@ def _add_tokenizer(writer: gguf.GGUFWriter, source: Path, config: dict[str, Any]
     writer.add_tokenizer_pre(_pre_tokenizer(tokenizer))
     writer.add_token_list([text for text, _ in rows])
     writer.add_token_types([kind for _, kind in rows])
-    gguf.SpecialVocab(source, load_merges=True).add_to_gguf(writer, quiet=True)
+    special = gguf.SpecialVocab(source, load_merges=True)
+    # Told nothing, llama.cpp starts each prompt with Llama 3's opening token, even for a model that never saw one.
+    special.add_special_token.setdefault("bos", False)
+    special.add_to_gguf(writer, quiet=True)
 
 
 def _add_tensors(writer: gguf.GGUFWriter, source: Path, config: dict[str, Any]) -> None:

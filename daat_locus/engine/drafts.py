@@ -19,8 +19,11 @@ class Drafter:
         self._length = FIRST_LENGTH
         self._needed = SHORTEST_MATCH
 
-    def propose(self, tokens: list[int]) -> list[int]:
+    def propose(self, tokens: list[int], rows_are_dear: bool = False) -> list[int]:
         history = array("i", tokens).tobytes()
+        if rows_are_dear:
+            end = _last_match_end(history, LONGEST_MATCH)
+            return [] if end is None else tokens[end : end + FIRST_LENGTH]
         for size in (LONGEST_MATCH, max(self._needed, LONGEST_MATCH // 2), self._needed):
             end = _last_match_end(history, size)
             if end is not None:

@@ -53,14 +53,14 @@ class Generation:
     def _grammar(self) -> Grammar | None:
         return None if self._thinking else self.job.grammar
 
-    def draft(self) -> list[int]:
+    def draft(self, rows_are_dear: bool) -> list[int]:
         if self._drafter is None or not self.job.max_tokens:
             return []
         if self._grammar is None:
-            return self._drafter.propose(self.tokens) if len(self.tokens) > len(self.job.prompt) else []
+            return self._drafter.propose(self.tokens, rows_are_dear) if len(self.tokens) > len(self.job.prompt) else []
         certain = self._grammar.likely_next()
         self._is_lookup = not certain
-        return certain or self._grammar.valid_prefix(self._drafter.propose(self.tokens))
+        return certain or self._grammar.valid_prefix(self._drafter.propose(self.tokens, rows_are_dear))
 
     def advance(self, draft: list[int], logits_after: Callable[[int], NDArray[np.float32]]) -> int:
         """Sample for as long as the samples equal the draft, and return how much of it they confirmed.

@@ -16,6 +16,8 @@ SMALLEST_READ = 16
 TILE_ROWS = 64
 # In a smaller batch, attending to this many tokens costs a row as much as the weights do.
 SLOW_ATTENTION_TOKENS = 900
+# Where a further row costs this share of a step, as on AVX2 or far into a prompt, only a near-certain draft pays.
+DEAR_ROW, SMOOTHING = 0.4, 0.2
 Batch = list[tuple[Generation, Span, list[int]]]
 
 
@@ -26,6 +28,11 @@ class Scheduler:
         self._waiting: list[Generation] = []
         self._running: dict[Generation, Slot] = {}
         self._tokens_per_second = 50.0
+        self._single_seconds = self._row_seconds = 0.0
+
+    @property
+    def _rows_are_dear(self) -> bool:
+        return self._row_seconds > DEAR_ROW * self._single_seconds > 0
 
     @property
     def generations(self) -> list[Generation]:
@@ -51,6 +58,7 @@ class Scheduler:
         if (count := sum(len(span.tokens) for _, span, _ in batch)) >= SMALLEST_READ:
             self._tokens_per_second = count / (time.perf_counter() - started)
         row, seconds = 0, self._context.seconds - seconds_before
+        self._learn_cost(count, seconds)
         for generation, span, draft in batch:
             row += len(span.tokens)
             generation.usage.llama_seconds += seconds / len(batch)
@@ -71,6 +79,12 @@ class Scheduler:
         self._waiting = [generation for generation in self._waiting if not generation.cancelled]
         for generation in [generation for generation in self._running if generation.cancelled]:
             self._release(generation)
+
+    def _learn_cost(self, rows: int, seconds: float) -> None:
+        if rows == 1:
+            self._single_seconds += (seconds - self._single_seconds) * (SMOOTHING if self._single_seconds else 1)
+        elif rows < SMALLEST_READ and self._single_seconds:
+            self._row_seconds += ((seconds - self._single_seconds) / (rows - 1) - self._row_seconds) * SMOOTHING
 
     def _decode(self, spans: list[Span]) -> bool:
         """Fill the batch up to a tile with throwaway rows, where that makes it faster."""
@@ -141,7 +155,7 @@ class Scheduler:
             slot, tokens = self._running[generation], unread[generation][:room]
             samples = len(tokens) == len(unread[generation]) and generation.job.max_tokens > 0
             spare = min(MAX_OUTPUTS // len(unread) - 1, (room - len(tokens)) // (len(unread) - position))
-            draft = generation.draft()[:spare] if samples else []
+            draft = generation.draft(self._rows_are_dear)[:spare] if samples else []
             outputs = len(draft) + 1 if samples else 0
             batch.append((generation, Span(slot.sequence, len(slot.tokens), tokens + draft, outputs), draft))
             room -= len(tokens) + len(draft)

@@ -7,6 +7,7 @@ import io
 import os
 import re
 import shutil
+from collections.abc import Callable
 from datetime import date
 from pathlib import Path
 from typing import Any
@@ -14,11 +15,19 @@ from typing import Any
 from daat_locus.readers import documents, table_rows
 from daat_locus.readers.table_values import classify
 
-OFFERED = ("move", "read_text", "read_table", "write_table")
+OFFERED = ("read", "write", "delete", "copy", "move", "read_table", "write_table")
 Location = str | Path
 
 
 def move(path: Location, to: Location) -> None:
+    _transfer(path, to, shutil.move)
+
+
+def copy(path: Location, to: Location) -> None:
+    _transfer(path, to, shutil.copytree if os.path.isdir(path) else shutil.copy2)
+
+
+def _transfer(path: Location, to: Location, action: Callable[[Location, Location], object]) -> None:
     """Missing folders are made, and nothing is overwritten."""
     is_folder = os.path.isdir(to) or str(to).endswith("/")
     target = Path(to, Path(path).name) if is_folder else Path(to)
@@ -27,12 +36,21 @@ def move(path: Location, to: Location) -> None:
     if os.path.lexists(target):
         raise FileExistsError(f"{target} already exists")
     target.parent.mkdir(parents=True, exist_ok=True)
-    shutil.move(path, target)
+    action(path, target)
 
 
-def read_text(path: Location) -> str:
+def read(path: Location) -> str:
     is_document = Path(path).suffix.lower() in documents.SUFFIXES
     return documents.text_of(str(path)) if is_document else Path(path).read_text("utf-8-sig")
+
+
+def write(path: Location, text: str) -> None:
+    Path(path).parent.mkdir(parents=True, exist_ok=True)
+    Path(path).write_text(text)
+
+
+def delete(path: Location) -> None:
+    Path(path).unlink()
 
 
 def read_table(path: Location) -> Any:

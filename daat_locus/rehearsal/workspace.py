@@ -30,7 +30,7 @@ class Workspace:
     def __init__(self, draft: Draft, sandbox: Sandbox, effects: frozenset[Effect] = frozenset()) -> None:
         self.draft, self.root = draft, draft.root
         self.paths = Paths(draft.root, sandbox)
-        self._sandbox, self._effects = sandbox, effects
+        self._sandbox, self.effects = sandbox, effects
 
     def kind(self, path: Path) -> str | None:
         if change := self.draft.changes.get(self.paths.name(path)):
@@ -117,10 +117,10 @@ class Workspace:
 
     async def run(self, command: list[str]) -> Exit:
         """A program is rehearsed, and what it changes joins the draft, unless the call may act outside."""
-        assert Effect.RUNS_CODE in self._effects, "a tool must declare that it runs code"
-        writes = Effect.WRITES_WORKSPACE in self._effects
-        if Effect.OUTSIDE in self._effects:
-            return await self._sandbox.run(command, self.root, writes, Effect.NETWORK in self._effects)
+        assert Effect.RUNS_CODE in self.effects, "a tool must declare that it runs code"
+        writes = Effect.WRITES_WORKSPACE in self.effects
+        if Effect.OUTSIDE in self.effects:
+            return await self._sandbox.run(command, self.root, writes, Effect.NETWORK in self.effects)
         kind = OverlayStage if await self._sandbox.can_overlay(self.root) else CopyStage
         folder = tempfile.TemporaryDirectory(prefix="daat-locus-", ignore_cleanup_errors=True)
         try:
@@ -137,7 +137,7 @@ class Workspace:
         return await self._sandbox.run(command, self.root, keep=keep)
 
     def _put(self, path: Path, state: FileState | None, modified_ns: int = 0) -> None:
-        assert Effect.WRITES_WORKSPACE in self._effects, "a tool must declare that it writes"
+        assert Effect.WRITES_WORKSPACE in self.effects, "a tool must declare that it writes"
         if state and not self.kind(path.parent):
             self._put(path.parent, FileState(kind="folder", mode=0o777 & ~UMASK))
         elif state and self.kind(path.parent) != "folder":

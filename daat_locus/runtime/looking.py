@@ -19,8 +19,9 @@ from daat_locus.tools.previews import preview
 
 READ_REQUEST = 2000
 NOTE_LINES, LONGEST_NOTE_LINE, NOTE_SHARE = 3, 600, 0.3
-TELLING_MATCH, STRONG_MATCH = 0.6, 2.2
-MATCHES, MOST_NAMED = 3, 20
+TELLING_MATCH, STRONG_MATCH = 0.6, 1.8
+ELSEWHERE = ("chat", "calculate", "keep", "web", "outside")
+MOST_NAMED = 20
 # Each by whether the model is small.
 OFFERED_TOOLS = {True: 3, False: 8}
 LISTING_ROOM = {True: 1200, False: 4000}
@@ -34,10 +35,11 @@ async def survey(
         raise Problem(f"The workspace {workspace.root} no longer exists.", "Restore it, or start a new conversation.")
     text = conversation.turn.text[:READ_REQUEST]
     # Reading is most of a turn's time, so a request that is surely about no file is shown only a strong match.
-    is_elsewhere = intent.is_surely(chosen, "chat", "keep", "web", "outside")
-    needed = STRONG_MATCH if is_elsewhere and chosen.intent != "keep" else TELLING_MATCH
+    is_elsewhere = intent.is_surely(chosen, *ELSEWHERE)
+    is_follow_up = any(turn.seen for turn in conversation.turns[-2:-1])
+    needed = STRONG_MATCH if is_follow_up or (chosen.intent in ELSEWHERE and chosen.intent != "keep") else TELLING_MATCH
     found = await asyncio.to_thread(_files, workspace, text, conversation.turns[-2:-1], needed, small)
-    found.listing = found.listing if found.named or not is_elsewhere else []
+    found.listing = found.listing if found.named or found.matches or not is_elsewhere else []
     if not intent.is_surely(chosen, "organize", "delete"):
         for name in found.named[: PREVIEWS[small]]:
             with suppress(Problem, OSError):
@@ -52,15 +54,14 @@ async def survey(
 def _files(workspace: Workspace, text: str, earlier: list[Turn], needed: float, small: bool) -> Survey:
     names = list(workspace.walk(workspace.root))
     named = files.named_in(text, names)[:MOST_NAMED]
-    hits = {} if named else files.ranked(workspace.root, names, text, MATCHES)
-    matching = [name for name, hit in hits.items() if sum(map(weight, hit.words)) >= needed]
+    matching = {} if named else files.telling(workspace.root, names, text, needed)
     recent = [name for turn in earlier for name in sorted(turn.seen)[:MOST_NAMED] if name in names]
     listing = files.outline(names, LISTING_ROOM[small], [*named, *recent, *matching])
     folders = {"", *(name.rpartition("/")[0] for name in listing)}
     listing += [
         f"{folder}/.git/".lstrip("/") for folder in sorted(folders) if (workspace.root / folder / ".git").exists()
     ]
-    return Survey(listing=listing, named=named, matches=[files.best_line(workspace.root, n, text) for n in matching])
+    return Survey(listing=listing, named=named, matches=list(matching.values()))
 
 
 def _matching_tools(tools: Iterable[Tool], text: str) -> list[str]:

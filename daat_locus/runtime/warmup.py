@@ -17,6 +17,7 @@ async def warm_up(models: Models, tools: Mapping[str, Tool], persona: str) -> No
     blank = Conversation("", persona, "", "", [], tools)
     prefixes: list[tuple[Role, list[Message]]] = [
         ("intent", intent.prefix()),
+        ("intent", intent.prefix("writing")),
         *(("planner", context.prefix(loaded["planner"], blank, name)) for name in get_args(Intent)),
         *(("judge", judge.prefix(question)) for question in judge.QUESTIONS),
         ("rephraser", rephraser.prefix()),

@@ -10,7 +10,8 @@ from daat_locus.search.index import Hit, leading, rank, weight, words
 
 RANKED_FILES = 600
 READ_BYTES = 12_000
-SHOWN_LINE = 70
+CANDIDATES, MATCHES = 6, 3
+MATCHED_LINE, SHOWN_LINE = 160, 70
 
 
 def named_in(request: str, names: list[str]) -> list[str]:
@@ -39,11 +40,19 @@ def ranked(root: Path, names: list[str], request: str, most: int) -> dict[str, H
     return {names[hit.row]: hit for hit in leading(hits, most)}
 
 
-def best_line(root: Path, name: str, request: str) -> str:
-    """The file's name, with the line that holds most of the request if one holds a telling word."""
-    lines = _opening(root / name).splitlines()
-    hits = [hit for hit in rank(request, lines)[:1] if sum(map(weight, hit.words)) >= 0.6]
-    return ": ".join([name, *(clip(lines[hit.row].strip(), SHOWN_LINE) for hit in hits)])
+def telling(root: Path, names: list[str], request: str, needed: float) -> dict[str, str]:
+    """The best files, each as its name and best line, if those two hold words of the request worth `needed`.
+
+    Any long text holds some of a request's words. Together in one line, they mean something.
+    """
+    found = ranked(root, names, request, CANDIDATES)
+    rows = [(name, line) for name in found for line in ["", *_opening(root / name).splitlines()]]
+    shown: dict[str, str] = {}
+    for hit in leading(rank(request, [line[:MATCHED_LINE] for _, line in rows], [name for name, _ in rows]), 200, 0.7):
+        name, line = rows[hit.row]
+        if len(shown) < MATCHES and sum(map(weight, hit.words)) >= needed:
+            shown.setdefault(name, ": ".join(filter(None, [name, clip(line.strip(), SHOWN_LINE)])))
+    return shown
 
 
 def _opening(path: Path) -> str:

@@ -9,6 +9,7 @@ from typing import Annotated
 from pydantic import Field
 
 from daat_locus.core.errors import Invalid, Problem
+from daat_locus.core.text import URL
 from daat_locus.core.tool import Arguments, Effect, Example, Occasion, ToolResult, tool
 from daat_locus.rehearsal.workspace import Workspace
 from daat_locus.tools.previews import preview
@@ -26,9 +27,11 @@ async def _run(workspace: Workspace, occasion: Occasion, command: list[str], sou
         return ToolResult(output, sources=names)
     parts = [output, ended.stopped or f"It failed with exit code {ended.code}."]
     # Most failures come from a guess at a file's name or at what is in it.
-    for name in names[:SHOWN_FILES]:
+    for name in [name for name in names if name not in occasion.seen][:SHOWN_FILES]:
         with suppress(Problem):
             parts.append(await preview(workspace, name, occasion.request, 300))
+    if URL.search(source) and Effect.NETWORK not in workspace.effects:
+        parts.append("Programs are offline. Use the web tools, or say that you cannot find this out.")
     if "No such file" in output:
         for name in list(dict.fromkeys(FILE_NAME.findall(output.rpartition("\n")[2])))[-1:]:
             parts += [workspace.missing(name).remedy] if name not in names else []
@@ -117,9 +120,9 @@ class Python(Arguments):
             "boat/: engine-log.md, mooring.txt",
             "pull the lines about oil from engine-log.md into boat/oil.md, newest first",
             [
-                '```python\nlines = read_text("boat/engine-log.md").splitlines()\n'
+                '```python\nlines = read("boat/engine-log.md").splitlines()\n'
                 'oil = [line for line in lines if "oil" in line.lower()]\n'
-                'Path("boat/oil.md").write_text("\\n".join(reversed(oil)) + "\\n")\n```',
+                'write("boat/oil.md", "\\n".join(reversed(oil)) + "\\n")\n```',
                 "Created `boat/oil.md`.\n+2 July: ran 1 h, oil changed\n+9 May: ran 4 h, oil low",
                 "Done.",
             ],
@@ -149,8 +152,10 @@ class Python(Arguments):
                 'read("audio")',
                 "3 files in audio\naudio/a1.wav, 5120 bytes, 40 days old (2025-09-04)\n"
                 "audio/a2.wav, 960 bytes, 9 days old (2025-10-05)\naudio/b1.wav, 44 bytes, today",
-                "Thought: a1 has 5120 bytes: stays. a2 has 960 bytes, 9 days old: goes. b1 is from today: stays.\n"
-                'delete("audio/a2.wav")',
+                "Thought: Two conditions: under 2000 bytes, and at least 1 day old. A program tests each file.\n"
+                '```python\nfor p in list(Path("audio").glob("*.wav")):\n'
+                "    days = (time.time() - p.stat().st_mtime) / 86400\n"
+                "    if p.stat().st_size < 2000 and days >= 1:\n        p.unlink()\n```",
                 "Deleted `audio/a2.wav`.",
                 "Done.",
             ],
@@ -159,7 +164,7 @@ class Python(Arguments):
 )
 async def python(args: Python, workspace: Workspace, occasion: Occasion) -> ToolResult:
     """Run Python, for calculations and for any job on files. Print what you need to know. Common modules are
-    imported. It has move(path, to), read_text(path), read_table(path) for a DataFrame, and write_table(df, path)."""
+    imported. It has read, write, move, copy and delete, read_table(path) for a DataFrame, and write_table(df, path)."""
     try:
         ast.parse(args.code)
     except (SyntaxError, ValueError) as error:
@@ -205,8 +210,9 @@ class Shell(Arguments):
             "tides/: .git/, check.sh, tide.py",
             "tag the newest tides commit like the others",
             [
-                "Thought: I need to see the tags first.\n```bash\ncd tides && git tag\n```",
-                "v1\nv2",
+                "Thought: This is a job for git. I look at the repository first.\n"
+                "```bash\ncd tides && git status -s && git tag\n```",
+                "?? notes.txt\nv1\nv2",
                 "```bash\ncd tides && git tag v3\n```",
                 "Updated the git repository in `tides`.",
                 "Done.",

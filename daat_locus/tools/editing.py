@@ -46,7 +46,7 @@ class Write(Arguments):
             ],
         ),
         Example(
-            "create",
+            ("create", "edit"),
             "stall/: prices.csv, sign.txt",
             "fais une version de l'affiche en majuscules et sans le prix, fair.txt",
             [
@@ -97,7 +97,7 @@ class Append(Arguments):
     Effect.WRITES_WORKSPACE,
     examples=[
         Example(
-            "edit",
+            ("edit", "create"),
             "choir/: members.csv, rota.md",
             "Ines Vale has joined the choir, she's an alto",
             [
@@ -145,17 +145,15 @@ class Edit(Arguments):
             shown="kiln/firing.md:\nBisque: 1000 C, 11 hours\nGlaze: 1220 C, 11 hours",
         ),
         Example(
-            "edit",
+            ("edit", "delete"),
             "allotment/: plan.md, seeds.txt",
-            "i've used up the kale seeds, and the leeks go in bed 2 not 3",
+            "i've used up the kale and the radish seeds",
             [
-                'read("allotment/seeds.txt")\nread("allotment/plan.md")',
-                "* leek\n* kale, 1 packet\n* radish\n\nBed 1: beans\nBed 3: leeks",
-                "Thought: The kale line goes from seeds.txt, and the leeks line in plan.md gets bed 2.\n"
-                'edit("allotment/seeds.txt", "* kale, 1 packet", "")\n'
-                'edit("allotment/plan.md", "Bed 3: leeks", "Bed 2: leeks")',
-                "Changed `allotment/seeds.txt` (0 lines added, 1 removed).\n\n"
-                "Changed `allotment/plan.md` (1 line added, 1 removed).",
+                'read("allotment/seeds.txt")',
+                "* kale, 1 packet\n* leek\n* radish\n* pea",
+                "Thought: The kale and radish lines go. The other lines stay.\n"
+                'write("allotment/seeds.txt", """* leek\n* pea""")',
+                "Changed `allotment/seeds.txt` (0 lines added, 2 removed).",
                 "Done.",
             ],
         ),

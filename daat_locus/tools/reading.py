@@ -11,7 +11,7 @@ from pydantic import Field
 
 from daat_locus.core.errors import Invalid, NotFound, Problem
 from daat_locus.core.text import clip, counted, listed
-from daat_locus.core.tool import Arguments, Effect, Example, Name, Occasion, ToolResult, tool
+from daat_locus.core.tool import Arguments, Effect, Example, Name, Occasion, Opened, ToolResult, tool
 from daat_locus.readers.text import decode, split_lines, with_plain_line_ends
 from daat_locus.rehearsal.workspace import GLOB_CHARACTERS, Workspace
 from daat_locus.search import files
@@ -26,7 +26,7 @@ SHOWN_MATCHES = 10
 
 
 class Read(Arguments):
-    path: Name
+    path: Opened
     page: Page = 1
 
 
@@ -49,8 +49,10 @@ class Read(Arguments):
             "hives/: north.md, south.md, suppliers.txt",
             "which hive did i see the queen in last",
             [
-                'read("hives/north.md")\nread("hives/south.md")',
-                "2 May: queen seen\n30 May: no queen seen\n\n9 May: added a frame\n21 May: queen seen",
+                'read("hives/north.md")',
+                "2 May: queen seen\n30 May: no queen seen",
+                'Thought: I need the other hive too.\nread("hives/south.md")',
+                "9 May: added a frame\n21 May: queen seen",
                 "Thought: North: last seen on 2 May. South: last seen on 21 May, which is later.\n"
                 "Answer: The south hive, on 21 May. In the north hive you last saw her on 2 May.",
             ],
@@ -122,21 +124,7 @@ class Search(Arguments):
     path: Name = "."
 
 
-@tool(
-    Effect.READS,
-    examples=[
-        Example(
-            "find",
-            "kiln/: firing.md, glazes.txt",
-            "où est-ce que j'ai noté la révision du four ?",
-            [
-                'search("service")',
-                'No line contains "service".',
-                "Thought: No file mentions it.\nAnswer: Je n'ai rien trouvé à ce sujet dans vos fichiers.",
-            ],
-        )
-    ],
-)
+@tool(Effect.READS)
 async def search(args: Search, workspace: Workspace) -> ToolResult:
     """Find and count the lines that contain a word or phrase, in all files or under one path."""
     names = await asyncio.to_thread(workspace.matching, args.path)
