@@ -11,9 +11,12 @@ from daat_locus import tools
 from daat_locus.agent import context, sources
 from daat_locus.agent.conversation import Conversation
 from daat_locus.agent.notation import Written
-from daat_locus.agent.options import Options
+from daat_locus.agent.options import Options, for_move
 from daat_locus.config.settings import ModelSettings
+from daat_locus.core import events as e
 from daat_locus.core.model import Request
+from daat_locus.core.plan import Step, Survey
+from daat_locus.core.turn import Turn
 from daat_locus.engine.native import Weights
 from daat_locus.providers.profiles import profile_of
 from daat_locus.search import files
@@ -74,6 +77,38 @@ def test_it_can_always_answer_ask_or_decline_and_says_done_only_after_acting(all
     for text in ("Answer: 4", "Ask: Which?", "Decline: No."):
         assert allows(built_in_tools(), text, has_acted=False)
     assert not allows(built_in_tools(), "Done.", has_acted=False)
+
+
+@pytest.mark.parametrize("text", ["```python\nprint(1)\n```", 'read("a")'])
+@pytest.mark.parametrize("end", ["", "\n", "\n\n"])
+def test_a_move_may_end_in_the_line_end_that_its_last_token_holds(allows, text, end):
+    notation = Written(built_in_tools())
+    assert allows(built_in_tools(), text + end) and notation.read(text + end) == notation.read(text)
+
+
+@pytest.mark.parametrize(
+    ("code", "called"),
+    [
+        ('read("a")\nmove("a", to="b")', ["read", "move"]),
+        ('print(read("a"))', ["python"]),
+        ('move(p, "b")', ["python"]),
+    ],
+)
+def test_a_code_block_of_plain_calls_is_those_calls(code, called):
+    assert [step.tool for step in Written(built_in_tools()).read(f"```python\n{code}\n```").steps] == called
+
+
+def test_a_small_model_reads_before_it_changes_a_file_and_cannot_merely_say_that_it_did():
+    turn = Turn("t", e.TurnQueued(text="new buoy"))
+    turn.apply(e.IntentChosen(intent="edit", odds={"edit": 1}, survey=Survey(listing=["a.txt"])))
+    conversation, reading = Conversation("", "", "", "", [turn], built_in_tools()), Step(tool="read")
+    first = for_move(conversation, small=True)
+    assert ([tool.name for tool in first.tools], first.endings) == (["read"], ())
+    assert len(for_move(conversation, small=False).endings) == 3
+    turn.apply(e.PlanMade(steps=[reading]))
+    turn.apply(e.ToolFinished(index=0, outcome="ok", output="buoy 12"))
+    second = for_move(conversation, small=True)
+    assert second.thinks and second.endings == ["ask"] and len(second.tools) == len(conversation.tools) <= 20
 
 
 @pytest.mark.parametrize(

@@ -108,7 +108,8 @@ async def test_an_overlong_prompt_is_refused(engine):
         await complete(engine, ask("word " * 5000))
 
 
-async def test_speculation_changes_no_token(make_engine):
+async def test_speculation_changes_no_token(make_engine, monkeypatch):
+    monkeypatch.setattr("daat_locus.engine.scheduler.DEAR_ROW", 1000)
     plain, drafting = make_engine(speculation=False), make_engine(cache="other")
     steps, decode = [], drafting.context.decode
     drafting.context.decode = lambda spans: steps.append(spans) or decode(spans)

@@ -44,6 +44,7 @@ def test_common_length(first, second):
 
 @given(tokens)
 def test_a_draft_continues_an_earlier_match(history):
+    assert not Drafter().propose(history[:12], rows_are_dear=True)
     if draft := Drafter().propose(history):
         wanted = history[-2:] + draft
         assert any(history[start : start + len(wanted)] == wanted for start in range(len(history)))

@@ -9,12 +9,13 @@ import time
 from urllib.parse import parse_qsl, urlsplit
 
 import httpx2
+import openai
 import pytest
 
 from daat_locus.config.settings import CodexProvider, CompatibleProvider, CopilotProvider, ModelSettings, OpenAIProvider
 from daat_locus.core.errors import ContextOverflow, Unavailable
-from daat_locus.core.model import Message, Request, Text, complete, object_schema
-from daat_locus.providers import codex, copilot, remote
+from daat_locus.core.model import Function, FunctionCall, Message, Request, Text, complete, object_schema
+from daat_locus.providers import codex, copilot, remote, wire
 from daat_locus.providers.remote import RemoteModel
 from tests.outside import Reply, Service, chat_stream
 
@@ -56,6 +57,18 @@ def responses_stream(text, end="response.completed"):
             "type": end,
             "response": {"output": [], "usage": {"input_tokens": 5, "output_tokens": 2}, "error": {"message": "boom"}},
         }
+
+
+async def test_native_tool_calls_go_through_the_responses_api(serve):
+    item = {"type": "function_call", "call_id": "c2", "name": "read", "arguments": "{}"}
+    server = serve(iter([{"type": "response.output_item.done", "item": item}, *responses_stream("")]))
+    client = openai.AsyncOpenAI(base_url=server.url, api_key="k", http_client=httpx2.AsyncClient(trust_env=False))
+    earlier = [Message("assistant", "", [FunctionCall("c1", "read", "{}")]), Message("tool", "text", call_id="c1")]
+    request = Request([*HI.messages, *earlier], functions=[Function("read", "Read.", object_schema({}))])
+    finished = [chunk async for chunk in wire.responses(client, request, wire.Options("gpt", None, ""))][-1]
+    sent = server.received[0].body
+    assert list(finished.calls) == [FunctionCall("c2", "read", "{}")] and sent["tools"][0]["name"] == "read"
+    assert [each.get("type") for each in sent["input"][-2:]] == ["function_call", "function_call_output"]
 
 
 async def test_model_fields_reach_the_wire(serve, make):

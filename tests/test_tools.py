@@ -2,6 +2,7 @@
 
 import datetime
 import json
+import shutil
 
 import docx
 import openpyxl
@@ -61,6 +62,19 @@ async def test_a_file_that_was_not_read_is_shown_instead_of_overwritten(use, wor
     result = await use("write", path="a", text="new")
     assert not result.ok and "old" in result.output and result.sources == ["a"]
     assert tree(workspace) == {"a": "old"}
+
+
+@pytest.mark.parametrize("kind", ["zip", "gztar"])
+async def test_reading_an_archive_lists_it(use, workspace, tmp_path, kind):
+    lay_out({"files": {"d/a.txt": "four"}}, tmp_path / "packed")
+    name = shutil.make_archive(workspace / "old", kind, tmp_path / "packed", "d")
+    assert (await use("read", path=name)).output.endswith("\nd/a.txt, 4 bytes")
+
+
+async def test_a_column_of_whole_numbers_takes_a_fraction_and_the_rest_keep_their_spelling(use, workspace):
+    (workspace / "a.csv").write_text("id,n\n9007199254740993,5\n2,70\n")
+    await use("python", code='t = read_table("a.csv")\nt.loc[t.n < 9, "n"] *= 1.5\nwrite_table(t, "a.csv")')
+    assert (workspace / "a.csv").read_text() == "id,n\n9007199254740993,7.5\n2,70\n"
 
 
 async def test_patterns_touch_only_what_they_match_and_overwrite_nothing(use, workspace):

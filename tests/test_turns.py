@@ -259,14 +259,18 @@ def test_a_checkpoint_expires(own_daemon, model):
     until(lambda: not copies())
 
 
-def test_tests_that_fail_and_then_pass_are_evidence(daemon, model, session, workspace):
-    (workspace / "t.py").write_text("assert 1 == 2\n")
+@pytest.mark.parametrize(("path", "old", "new", "counts"), [("m.py", "2", "1", True), ("t.py", "1", "2", False)])
+def test_tests_that_fail_and_then_pass_are_evidence_unless_changed(
+    daemon, model, session, workspace, path, old, new, counts
+):
+    (workspace / "m.py").write_text("N = 2\n")
+    (workspace / "t.py").write_text("from m import N\nassert N == 1\n")
     model.plan(step("shell", command="python t.py"), goes_on=True)
-    model.plan(step("edit", path="t.py", old="2", new="1"), goes_on=True)
+    model.plan(step("edit", path=path, old=old, new=new), goes_on=True)
     model.plan(step("shell", command="python t.py"))
     turn = daemon.say(session, "fix the test", approve_all=True)
-    assert "AssertionError" in model.moves()[1] and "succeeds after it" in turn["evidence"][0]
-    assert turn["verdict"] == "passed" and (workspace / "t.py").read_text() == "assert 1 == 1\n"
+    assert "AssertionError" in model.moves()[1] and ("succeeds after it" in turn["evidence"][0]) == counts
+    assert turn["changed"] == [path]
 
 
 def test_repeating_a_lasting_effect_asks_even_under_approve_all(daemon, model, session, workspace):

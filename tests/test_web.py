@@ -76,6 +76,18 @@ def test_offline_the_reply_says_that_the_search_failed(own_daemon, model):
     assert "The search failed" in model.moves()[1]
 
 
+@pytest.mark.parametrize(("disabled", "query"), [(False, "last+ferry"), (True, "boat")])
+def test_the_rephraser_writes_the_searches_unless_that_is_disabled(own_daemon, model, site, disabled, query):
+    daemon = own_daemon(site.config() | {"intent": {"disable_search": disabled}})
+    model.choices.append("browse_web")
+    if disabled:
+        model.plan(step("web_search", query="boat"))
+    else:
+        model.answers.append('{"queries": ["last ferry"]}')
+    daemon.say(daemon.session(), "When does the ferry go?")
+    assert [f"q={query}" in request.path for request in site.received] == [True]
+
+
 def test_only_known_addresses_are_fetched_unasked_or_cited(own_daemon, model, site):
     daemon = own_daemon(site.config())
     model.plan(step("web_search", query="last ferry"), goes_on=True)

@@ -13,6 +13,8 @@ from daat_locus.core.model import Model, Reading, Request, Text, complete
 from daat_locus.core.plan import FINAL_ANSWER, Candidate, Step
 
 REPLY_ROOM = 600
+# A first move that is less likely than this is made again, after a line of reasoning.
+UNSURE = 0.1
 CUT_OFF = "\n\n(The reply was cut off here.)"
 
 
@@ -37,9 +39,13 @@ class Planner:
         is_capped: bool,
         show: Callable[[str], None] | None,
     ) -> Choice:
-        allowed = options.for_move(conversation) if model.profile.local else Options(conversation.offered_tools)
+        allowed = options.for_move(conversation, model.profile.small and model.profile.local)
         request = self._request(model, conversation, allowed, is_capped)
         drawn = [await self._sample(model, request, conversation, 1, show)]
+        (move, candidate), is_first = drawn[0], not conversation.turn.attempts
+        if is_first and move.steps and allowed.endings and not allowed.thinks and candidate.confidence < UNSURE:
+            request = self._request(model, conversation, replace(allowed, thinks=True), is_capped)
+            drawn = [await self._sample(model, request, conversation, 1)]
         if drawn[0][1].doubts:
             first = 100 * len(conversation.turn.attempts)
             seeds = range(first, first + self._settings.sample_count - 1)

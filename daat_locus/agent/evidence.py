@@ -24,11 +24,11 @@ OBJECTIONS = {
     Doubt.NOTHING_DONE: "Nothing has been changed yet. If a change was asked for, make it.",
     Doubt.NOT_TRIED: "You can read files, change them and run programs. Try that first, if it could serve.",
     Doubt.NO_SOURCE: "Nothing that you read or ran shows {}. Look it up, or compute it with a program.",
-    Doubt.INVENTED: "The user never said {}. Unless it follows from what they said, ask them for the value.",
+    Doubt.INVENTED: "Neither the user nor a file says {}. Unless it follows from those, correct it or ask the user.",
     Doubt.AMBIGUOUS: "The request fits each of these: {}. Unless it says which one is meant, ask.",
     Doubt.UNASKED_EDIT: "A new file was asked for, so {} must stay as it is.",
     Doubt.UNASKED_CHANGE: "No change was asked for. Reply without changing any file.",
-    Doubt.UNASKED_LOSS: "That would destroy {}, which was not asked for.",
+    Doubt.UNASKED_LOSS: "That would destroy what {} holds, which was not asked for. To add to a file, keep its lines.",
     Doubt.WRONG: "That is not what was asked. Read the request again, and meet each of its conditions.",
     Doubt.TEST_FAILS: "The last command failed: {}",
 }
@@ -97,11 +97,10 @@ class Check:
         last = calls[-1]
         if last.finished and self._doubt(Doubt.TEST_FAILS, last.failed, clip(last.finished.output, 200)):
             return
-        if (
-            last.succeeded
-            and any(call.failed and call.step == last.step for call in calls)
-            and self._is_program(last.step.tool)
-        ):
+        # A test that was itself changed proves nothing.
+        is_rigged = any(change.path.rpartition("/")[2] in str(last.step) for change in self._draft)
+        was_failing = any(call.failed and call.step == last.step for call in calls)
+        if last.succeeded and was_failing and self._is_program(last.step.tool) and not is_rigged:
             self._ground("test", f"`{clip(str(last.step), 200)}` failed before the change and succeeds after it.")
         made = [*self._turn.changes, *self._draft]
         shown = [
@@ -126,14 +125,13 @@ class Check:
     def _is_suspect(self, lost: list[str]) -> bool:
         draft, odds = self._draft, self._chosen.odds
         gone = [change.path for change in draft if change.path in lost and not change.after]
+        gone += [each.path for each in draft if each.path in lost and 0 < each.lines_added < each.lines_removed / 2]
         edited = [change.path for change in changes.shown_diffs(draft) if change.before and change.after]
-        invented, rivals = (
-            find(self._conversation, draft) for find in (suspicions.invented_figures, suspicions.rivals)
-        )
+        invented, rivals = (find(self._conversation, draft) for find in (suspicions.invented, suspicions.rivals))
         self._doubt(Doubt.UNASKED_CHANGE, draft and intent.is_surely(self._chosen, *intent.ASKING))
         self._doubt(Doubt.UNASKED_LOSS, gone and odds.get("delete", 0) < UNLIKELY, listed(gone, 5))
         self._doubt(Doubt.UNASKED_EDIT, edited and intent.is_surely(self._chosen, "create"), listed(edited, 5))
-        self._doubt(Doubt.INVENTED, invented and self._chosen.intent in ("edit", "keep"), listed(invented, 3))
+        self._doubt(Doubt.INVENTED, invented, listed(invented, 3))
         return self._doubt(Doubt.AMBIGUOUS, rivals, " | ".join(rivals[:5]))
 
     def _is_program(self, tool: str) -> bool:
@@ -154,7 +152,7 @@ class Check:
             return
         if self._chosen.intent == "chat" and not turn.calls:
             return
-        invented = sources.unfounded(self._text, sources.known_figures(self._conversation))
+        invented = sources.unfounded(self._text, sources.figures(sources.known_text(self._conversation)))
         if self._doubt(Doubt.NO_SOURCE, invented, listed(invented, 3)):
             return
         results = [call for call in turn.calls if call.finished and call.succeeded]
@@ -202,8 +200,9 @@ class Check:
         return await judge.chance_of_yes(self._referee, self._conversation, "claim", case, self._max_tokens) > likely
 
     async def _check_claims(self) -> None:
-        # A reply to a mere question seldom claims anything, and the judge's false alarms would spoil good answers.
-        likely = intent.SURE if intent.chance(self._chosen, *intent.ASKING) > 0.5 else 0.5
+        # A refusal, or a reply to a mere question, seldom claims anything, and false alarms would spoil it.
+        is_way_out = self._answer is not None and self._answer.kind != "answer"
+        likely = intent.SURE if is_way_out or intent.chance(self._chosen, *intent.ASKING) > 0.5 else 0.5
         claims = self._referee and not self._found.grounds and await self._claims(self._text, likely)
         if claims and not self._doubt(Doubt.FALSE_CLAIM, True):
             self._found.action, self._found.answer = "rephrase", NOT_DONE

@@ -14,6 +14,7 @@ from daat_locus.core.tool import Intent
 LABELS: dict[str, Intent] = {
     "talk": "chat",
     "explain": "chat",
+    "knowledge": "chat",
     "calculate": "calculate",
     "look_in_my_files": "find",
     "analyze_my_data": "find",
@@ -25,7 +26,7 @@ LABELS: dict[str, Intent] = {
     "delete_files": "delete",
     "debug_code": "fix",
     "git": "run",
-    "system_info": "run",
+    "hardware_status": "run",
     "execute_script": "run",
     "memorize": "keep",
     "set_reminder": "keep",

@@ -99,7 +99,7 @@ class Written:
 
     def constrain(self, request: Request, options: Options) -> Request:
         tools = options.tools
-        calls = [self._call_rule(tool) for tool in tools if not tool.fence or len(tool.parameters) > 1]
+        calls = [self._call_rule(tool, options.opens) for tool in tools if not tool.fence or len(tool.parameters) > 1]
         # A model's last token often holds a line end too. Refused that, it would break the fence or add a call.
         further = ' ("\\n" call)?' * (options.most_calls - 1)
         moves = [f'call{further} "\\n"? "\\n"?'] * bool(calls)
@@ -152,9 +152,11 @@ class Written:
             position += 2 * text.startswith(", ", position)
         return Step(tool=tool.name, args=args), position + 2
 
-    def _call_rule(self, tool: Tool) -> str:
+    def _call_rule(self, tool: Tool, opens: Sequence[str]) -> str:
         def value(name: str) -> str:
             schema = {key: each for key, each in tool.parameters[name].items() if key not in ("default", "holds")}
+            if opens and name in tool.holding("opened"):
+                schema["enum"] = opens
             if "enum" in schema:
                 return "(" + " | ".join(_json(_json(each)) for each in schema["enum"]) + ")"
             return TERMINALS.get(str(schema.get("type"))) or f"%json {_json(schema)}"

@@ -1,4 +1,4 @@
-"""What a local model's next move may be. Left alone, a small one guesses at files and gives up at the first error."""
+"""What a model's next move may be. Left alone, a small one guesses at files and gives up at the first error."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from daat_locus.agent import intent
 from daat_locus.agent.conversation import Conversation
 from daat_locus.core.events import Doubt, Ending
-from daat_locus.core.tool import Tool
+from daat_locus.core.tool import READ_ONLY, Tool
 from daat_locus.core.turn import Attempt, Turn
 
 ENDINGS: tuple[Ending, ...] = ("answer", "ask", "decline")
@@ -19,27 +19,36 @@ class Options:
     tools: Sequence[Tool]
     endings: Sequence[Ending] = ENDINGS
     has_acted: bool = False
-    most_calls: int = 4
+    most_calls: int = 8
     """Once it has begun a list, a small model goes on with whatever file comes next."""
+    opens: Sequence[str] = ()
+    """If there are any, the only files that it may open."""
     thinks: bool = False
     """It first says in a line what it has found and will do."""
 
 
-def for_move(conversation: Conversation) -> Options:
+def for_move(conversation: Conversation, small: bool) -> Options:
     turn, tools = conversation.turn, conversation.offered_tools
     chosen, last = turn.intents[-1], turn.attempts[-1] if turn.attempts else None
+    if not small:
+        return Options(tools, has_acted=turn.has_acted)
     if last is None and _is_in_the_dark(turn):
-        return Options([tool for tool in tools if tool.holding("opened")], (), most_calls=1)
+        likely = [] if chosen.intent in ("organize", "delete") else chosen.survey.likely
+        opens = list(dict.fromkeys([*likely, *(name.rpartition("/")[0] for name in likely if "/" in name)]))
+        return Options([tool for tool in tools if tool.holding("opened")], (), most_calls=1, opens=opens)
     endings, failures = list(ENDINGS), sum(call.failed for call in turn.calls)
     if intent.is_surely(chosen, *intent.ABOUT_FILES, "calculate") and not failures:
         endings.remove("decline")
     doubts = last.judged.doubts if last and last.judged else []
     is_owed = intent.is_surely(chosen, *intent.ALTERING) or Doubt.NOTHING_DONE in doubts
-    if Doubt.NO_SOURCE in doubts or (is_owed and not turn.has_acted and failures < 2):
+    is_miscalled = last and any(result.outcome == "error" for _, result in last.results)
+    if is_miscalled or {Doubt.NO_SOURCE, Doubt.WRONG} & {*doubts} or (is_owed and not turn.has_acted and failures < 2):
         endings.remove("answer")
-    if last is None:
-        return Options(tools, endings, thinks=chosen.intent in ("calculate", "run") and not chosen.survey.named)
-    return Options(tools, endings, turn.has_acted, thinks=not _is_settled(last, conversation))
+    if intent.is_surely(chosen, "organize") and not failures:
+        tools = [t for t in tools if t.fence or t.effects <= READ_ONLY or any(e.is_for("organize") for e in t.examples)]
+    is_open_ended = chosen.intent in ("calculate", "run") and not chosen.survey.named
+    thinks = not _is_settled(last, conversation) if last else is_open_ended
+    return Options(tools, endings, turn.has_acted, most_calls=1, thinks=thinks)
 
 
 def _is_in_the_dark(turn: Turn) -> bool:
@@ -47,6 +56,7 @@ def _is_in_the_dark(turn: Turn) -> bool:
     chosen, survey = turn.intents[-1], turn.intents[-1].survey
     has_seen = survey.named or survey.notes or survey.tools or chosen.skills
     is_about_files = chosen.intent in intent.ABOUT_FILES or intent.chance(chosen, *intent.ABOUT_FILES) >= LIKELY
+    is_about_files |= chosen.intent in ("chat", "calculate", "outside") and bool(survey.likely)
     return is_about_files and bool(survey.listing) and not has_seen
 
 

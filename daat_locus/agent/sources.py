@@ -40,7 +40,9 @@ def used_for(answer: str, turn: Turn) -> list[str]:
     named = [source for source in seen(turn) if source.name]
     results = [source for source in named if source.is_result]
     hits = [hit for hit in rank(own, [s.text for s in results or named]) if sum(map(weight, hit.words)) >= 0.4]
-    best = [(results or named)[hit.row] for hit in leading(hits, NAMED, 0.7)] or results[-NAMED:]
+    last = [call.finished.sources for call in turn.calls if call.finished and call.succeeded][-1:]
+    latest = [source for source in results if last and source.name in last[0]][:NAMED]
+    best = [(results or named)[hit.row] for hit in leading(hits, NAMED, 0.7)] or latest
     return list(dict.fromkeys(source.name for source in best))
 
 
@@ -55,14 +57,14 @@ def figures(text: str) -> set[float]:
     return whole | {float(part) for part in re.findall(r"\d+", text)}
 
 
-def known_figures(conversation: Conversation) -> set[float]:
+def known_text(conversation: Conversation) -> str:
     turn = conversation.turn
     survey = turn.intents[-1].survey
     known = [*(source.text for source in seen(turn)), *survey.listing, *survey.matches, f"{turn.asked_at:%F %H:%M %I}"]
     known += [f"{each.text} {each.ended.answer if each.ended else ''}" for each in conversation.turns]
     known += [call.finished.output for call in turn.calls if call.finished]
     known += [attempt.refusal.feedback for attempt in turn.attempts if attempt.refusal]
-    return figures("\n".join([*known, turn.intents[-1].skills]))
+    return "\n".join([*known, turn.intents[-1].skills])
 
 
 def unfounded(answer: str, known: set[float]) -> list[str]:

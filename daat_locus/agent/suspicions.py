@@ -11,6 +11,8 @@ from daat_locus.core.turn import Turn
 from daat_locus.search.index import rank, weight
 
 DATE_OR_TIME = re.compile(r"\d{1,4}[-/.]\d\d?[-/.]\d{1,4}|\d\d?:\d\d")
+ADDRESS = re.compile(r"[\w.+-]{1,64}@[\w-]{1,64}(?:\.[\w-]{1,64})+")
+CHECKED_FILES, CHECKED_LINES = 10, 50
 # Counts, days and list numbers are too common to tell anything.
 SMALLEST_TELLING = 13
 TELLING_WORD = 0.3
@@ -22,13 +24,22 @@ def _lines(change: Change, mark: str) -> list[str]:
     return [line[1:] for line in change.diff.split("\n")[2:] if line.startswith(mark)]
 
 
-def invented_figures(conversation: Conversation, draft: list[Change]) -> list[str]:
-    """Figures that the model put into a file of its own accord: nobody said them, and no file or program gave them."""
-    turn = conversation.turn
+def invented(conversation: Conversation, draft: list[Change]) -> list[str]:
+    """Values that the model typed into a file of its own accord: nobody said them, and no file or program gave them.
+
+    A new text, such as a poem, may hold figures of its own. Nothing may hold an address of its own.
+    """
+    turn, known = conversation.turn, sources.known_text(conversation)
     typed = " ".join(str(call.step) for call in turn.calls if call.succeeded)
-    added = [line for change in changes.shown_diffs(draft) for line in _lines(change, "+")]
-    unknown = sources.unfounded(DATE_OR_TIME.sub(" ", "\n".join(added[:200])), sources.known_figures(conversation))
-    return [figure for figure in unknown if figure in typed and max(sources.figures(figure)) >= SMALLEST_TELLING]
+    shown = changes.shown_diffs(draft)[:CHECKED_FILES]
+    added = "\n".join(line for change in shown for line in _lines(change, "+")[:CHECKED_LINES])
+    values = [
+        address for address in dict.fromkeys(ADDRESS.findall(added)) if address.casefold() not in known.casefold()
+    ]
+    if turn.intents[-1].intent in ("edit", "keep"):
+        figures = sources.unfounded(DATE_OR_TIME.sub(" ", added), sources.figures(known))
+        values += [figure for figure in figures if max(sources.figures(figure)) >= SMALLEST_TELLING]
+    return [value for value in values if value in typed]
 
 
 def rivals(conversation: Conversation, draft: list[Change]) -> list[str]:

@@ -46,6 +46,8 @@ class Survey(BaseModel, extra="allow"):
     previews: list[Preview] = []
     matches: list[str] = []
     """Other files that hold words of the request, each with its best line."""
+    likely: list[str] = []
+    """The names of those that match strongly."""
     notes: list[str] = []
     """The lines of the person's notes that match the request."""
     tools: list[str] = []

@@ -62,9 +62,9 @@ def read_table(path: Location) -> Any:
         print(note)
     kinds = [classify(dict.fromkeys(column)) for column in cells]
     columns = [[kind.values.get(cell) for cell in column] for kind, column in zip(kinds, cells, strict=True)]
-    # Whole numbers stay whole beside an empty cell, and take a fraction without complaint.
+    # A column of integers would refuse a fraction, so each that fits is made of floats.
     series = (
-        pandas.Series(c, dtype=object if kind.kind != "number" else None)
+        pandas.Series(c, dtype=float if kind.kind == "number" and all(abs(n or 0) < 2**53 for n in c) else object)
         for kind, c in zip(kinds, columns, strict=True)
     )
     return pandas.concat(series, axis=1, keys=header)

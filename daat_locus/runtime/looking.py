@@ -61,7 +61,8 @@ def _files(workspace: Workspace, text: str, earlier: list[Turn], needed: float, 
     listing += [
         f"{folder}/.git/".lstrip("/") for folder in sorted(folders) if (workspace.root / folder / ".git").exists()
     ]
-    return Survey(listing=listing, named=named, matches=list(matching.values()))
+    likely = [name for name, match in matching.items() if match.worth >= STRONG_MATCH]
+    return Survey(listing=listing, named=named, matches=[match.text for match in matching.values()], likely=likely)
 
 
 def _matching_tools(tools: Iterable[Tool], text: str) -> list[str]:

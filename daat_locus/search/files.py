@@ -4,6 +4,7 @@ import re
 from collections import Counter, defaultdict
 from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 
 from daat_locus.core.text import clip
 from daat_locus.search.index import Hit, leading, rank, weight, words
@@ -12,6 +13,11 @@ RANKED_FILES = 600
 READ_BYTES = 12_000
 CANDIDATES, MATCHES = 6, 3
 MATCHED_LINE, SHOWN_LINE = 160, 70
+
+
+class Match(NamedTuple):
+    text: str
+    worth: float
 
 
 def named_in(request: str, names: list[str]) -> list[str]:
@@ -40,18 +46,18 @@ def ranked(root: Path, names: list[str], request: str, most: int) -> dict[str, H
     return {names[hit.row]: hit for hit in leading(hits, most)}
 
 
-def telling(root: Path, names: list[str], request: str, needed: float) -> dict[str, str]:
+def telling(root: Path, names: list[str], request: str, needed: float) -> dict[str, Match]:
     """The best files, each as its name and best line, if those two hold words of the request worth `needed`.
 
     Any long text holds some of a request's words. Together in one line, they mean something.
     """
     found = ranked(root, names, request, CANDIDATES)
     rows = [(name, line) for name in found for line in ["", *_opening(root / name).splitlines()]]
-    shown: dict[str, str] = {}
+    shown: dict[str, Match] = {}
     for hit in leading(rank(request, [line[:MATCHED_LINE] for _, line in rows], [name for name, _ in rows]), 200, 0.7):
         name, line = rows[hit.row]
-        if len(shown) < MATCHES and sum(map(weight, hit.words)) >= needed:
-            shown.setdefault(name, ": ".join(filter(None, [name, clip(line.strip(), SHOWN_LINE)])))
+        if len(shown) < MATCHES and (worth := sum(map(weight, hit.words))) >= needed:
+            shown.setdefault(name, Match(": ".join(filter(None, [name, clip(line.strip(), SHOWN_LINE)])), worth))
     return shown
 
 

@@ -84,8 +84,10 @@ async def write(args: Write, workspace: Workspace, occasion: Occasion) -> ToolRe
         return ToolResult(
             f"Not written: {name} already exists, and you had not read it.\n{shown}", ok=False, sources=[name]
         )
+    before = await asyncio.to_thread(workspace.draft.state, name)
     await asyncio.to_thread(rewrite, workspace, args.path, lambda _: _whole_lines(args.text.lstrip("\n")))
-    return ToolResult()
+    is_same = await asyncio.to_thread(workspace.draft.state, name) == before
+    return ToolResult(f"{name} already had exactly that text." * is_same)
 
 
 class Append(Arguments):

@@ -12,10 +12,12 @@ from pydantic import Field
 from daat_locus.core.errors import Invalid, NotFound, Problem
 from daat_locus.core.text import clip, counted, listed
 from daat_locus.core.tool import Arguments, Effect, Example, Name, Occasion, Opened, ToolResult, tool
+from daat_locus.readers import archives
 from daat_locus.readers.text import decode, split_lines, with_plain_line_ends
 from daat_locus.rehearsal.workspace import GLOB_CHARACTERS, Workspace
 from daat_locus.search import files
 from daat_locus.search.passages import excerpt
+from daat_locus.tools.child import in_child
 from daat_locus.tools.previews import SHEETS, preview
 from daat_locus.tools.text_files import DOCUMENTS, read_text
 
@@ -74,7 +76,9 @@ async def read(args: Read, workspace: Workspace, occasion: Occasion) -> ToolResu
     name = await asyncio.to_thread(found, workspace, name)
     if name.lower().endswith(SHEETS):
         return ToolResult(await preview(workspace, name, occasion.request), sources=[name])
-    text = (await read_text(workspace, name)).strip("\n") or "(the file is empty)"
+    is_archive = name.lower().endswith(archives.SUFFIXES)
+    text = await (in_child(workspace, "archives.members", [name]) if is_archive else read_text(workspace, name))
+    text = text.strip("\n") or "(the file is empty)"
     text = await asyncio.to_thread(paged, text, args.page, occasion)
     return ToolResult(text if name == args.path else f"{name}:\n{text}", sources=[name])
 

@@ -10,6 +10,7 @@ from pathlib import Path
 from tests.bench.tasks import assistant_tasks, check
 
 FOLDER = Path(__file__).parent
+HOMES = FOLDER / "blind" / "homes.json"
 READABLE = ("everyday", "study", "assistant-study")
 UNREAD = ("final", "reserve", "assistant")
 
@@ -20,6 +21,6 @@ def load(part):
     if part.startswith("assistant"):
         found = assistant_tasks.STUDY if part == "assistant-study" else assistant_tasks.SET_ASIDE
         return [{"id": f"assistant-{index}", "files": {}} | task for index, task in enumerate(found)]
-    homes = json.loads((FOLDER / "blind" / "homes.json").read_text())
+    homes = json.loads(HOMES.read_text())
     found = check.load(FOLDER / "blind" / f"{part}.jsonl")
     return [task | {"files": homes[task["home"]] | task.get("files", {})} for task in found]

@@ -1,0 +1,79 @@
+"""What code doubts in a draft or a reply, on the real daemon with a scripted model."""
+
+import pytest
+
+from daat_locus.agent import sources
+from tests.bench.tasks.check import contents, lay_out
+from tests.outside import step
+
+PEOPLE = (
+    "name,town,mail\nIda Roe,Hull,ida@a.example\nIda Moss,Bath,moss@b.example\nUgo Po,York,ugo@a.example\nAl,Ely,\n"
+)
+MOVED = step("edit", path="p.csv", old="Hull", new="Leeds")
+
+
+@pytest.mark.parametrize(
+    ("label", "text", "change", "objection"),
+    [
+        ("edit_file", "Ida lives in Leeds now", MOVED, "fits each of these"),
+        ("add_entry", "put Bo's age in", step("append", path="p.csv", text="Bo,47,"), "nor a file says 47"),
+        ("add_entry", "list Ugo again", step("append", path="p.csv", text="Ugo,,ugo@b.example"), "ugo@b.example"),
+        ("add_entry", "add Bo", step("shell", command="echo Bo > p.csv"), "destroy what p.csv holds"),
+        ("look_in_my_files", "is Roe in Leeds?", MOVED, "No change was asked for"),
+    ],
+)
+def test_a_doubted_change_is_dropped_and_the_model_is_told_why(
+    daemon, model, session, workspace, label, text, change, objection
+):
+    before = lay_out({"files": {"p.csv": PEOPLE}}, workspace)
+    model.choices.append(label)
+    model.plan(step("read", path="p.csv"), change)
+    model.plan(step("ask", text="Which?"), goes_on=True)
+    turn = daemon.say(session, text, approve_all=True)
+    assert objection in model.moves()[-1] and turn["answer"] == "Which?" and contents(workspace) == before
+
+
+def test_a_change_that_the_model_insists_on_waits_for_a_person(daemon, model, session, workspace):
+    before = lay_out({"files": {"p.csv": PEOPLE}}, workspace)
+    model.choices.append("edit_file")
+    model.plan(step("read", path="p.csv"), MOVED)
+    model.plan(MOVED)
+    turn = daemon.say(session, "Ida lives in Leeds now", approve_all=True)
+    assert "More than one fits" in turn["approval"]["reason"] and contents(workspace) == before
+
+
+def test_a_request_that_picks_out_one_row_raises_no_doubt(daemon, model, session, workspace):
+    lay_out({"files": {"p.csv": PEOPLE}}, workspace)
+    model.choices.append("edit_file")
+    model.plan(step("read", path="p.csv"), MOVED)
+    turn = daemon.say(session, "Ida Roe lives in Leeds now", approve_all=True)
+    assert (turn["verdict"], turn["changed"]) == ("passed", ["p.csv"])
+
+
+def test_a_request_for_a_new_file_does_not_change_an_old_one(daemon, model, session, workspace):
+    before = lay_out({"files": {"p.csv": PEOPLE}}, workspace)
+    model.choices += ["write_text", "save_file"]
+    model.plan(MOVED)
+    daemon.say(session, "a version with Roe in Leeds", approve_all=True)
+    assert "p.csv must stay as it is" in model.moves()[2] and contents(workspace) == before
+
+
+def test_a_small_judges_yes_is_no_evidence_for_work_that_stumbled(own_daemon, model):
+    daemon = own_daemon(model.config(small=True))
+    model.plan(step("python", code="1 / 0"), goes_on=True)
+    model.plan(step("python", code="6 * 7"))
+    model.answers.append("42")
+    assert daemon.say(daemon.session(), "six sevens?")["verdict"] == "unchecked"
+
+
+@pytest.mark.parametrize(
+    ("answer", "holds"),
+    [
+        ("The rent is 940.", True),
+        ("Rent is 940, plus 60.", False),
+        ("It is paid monthly.", True),
+        ("Monthly rent seems rather excessive.", False),
+    ],
+)
+def test_a_quotation_must_hold_what_the_answer_adds(answer, holds):
+    assert sources.bears_out("Rent: 940, paid monthly", answer, "what is the rent?") == holds
