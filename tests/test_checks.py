@@ -58,6 +58,14 @@ def test_a_request_for_a_new_file_does_not_change_an_old_one(daemon, model, sess
     assert "p.csv must stay as it is" in model.moves()[2] and contents(workspace) == before
 
 
+def test_the_reply_says_when_the_named_file_was_not_the_one_read(daemon, model, session, workspace):
+    (workspace / "other.txt").write_text("Leeks.\n")
+    model.plan(step("read", path="plan.txt"), goes_on=True)
+    model.plan(step("read", path="other.txt"))
+    model.answers.append("It is about leeks.")
+    assert daemon.say(session, "sum up plan.txt")["answer"].startswith("I could not find `plan.txt`.")
+
+
 def test_a_small_judges_yes_is_no_evidence_for_work_that_stumbled(own_daemon, model):
     daemon = own_daemon(model.config(small=True))
     model.plan(step("python", code="1 / 0"), goes_on=True)

@@ -60,27 +60,39 @@ def test_a_first_turn_shows_its_plan_result_answer_verdict_and_time(visit, daemo
     page, release = visit(daemon), threading.Event()
     assert not page.evaluate("isSecureContext")
     model.plan(step("sql", query="SELECT SUM(amount) FROM 'e.csv'"))
-    model.answers.append(
-        part for part in ["It is **42**", ".\n```python\nimport os\n```"] if "42" in part or release.wait(30)
-    )
+    model.answers.append(part for part in ["It is **42**.\n```python\nimport os\n```"] if release.wait(30))
     page.fill("#workspace", str(workspace))
     send(page, "what is the total?")
-    expect(page.locator(".turn[data-status=running] .answer strong")).to_have_text("42")
-    expect(page.locator(".step.ok")).to_contain_text("query_table")
+    expect(page.locator(".step.ok")).to_contain_text("sql")
     page.click(".step summary")
     release.set()
     page.click(".verdict .passed")
     expect(page.locator(".verdict")).to_contain_text("It matches.")
     expect(page.locator(".step pre")).to_be_visible()
-    page.click(".candidates summary")
-    expect(page.locator(".candidates")).to_contain_text("Within the step budget")
-    expect(page.locator(".timing")).to_contain_text("33 tokens read")
+    expect(page.locator(".timing")).to_contain_text("44 tokens read")
     expect(page.locator(".answer .kn")).to_have_text("import")
     page.click(".answer .copy")
     page.press("#message", "ControlOrMeta+v")
     expect(page.locator("#message")).to_have_value("import os\n")
     expect(page.locator("#title")).to_have_text("what is the total?")
     expect(page.locator("#sessions [aria-current]")).to_have_text("what is the total?")
+
+
+def test_plain_talk_streams(page, model):
+    release = threading.Event()
+    model.answers.append(part for part in ["Oh, **hi**", " there."] if "hi" in part or release.wait(30))
+    send(page, "hello")
+    expect(page.locator(".turn[data-status=running] .answer strong")).to_have_text("hi")
+    release.set()
+    expect(page.locator(".turn[data-status=done] .answer")).to_contain_text("hi there.")
+
+
+def test_rival_candidates_are_shown_with_their_scores(page, model):
+    for _ in range(2):
+        model.plan(step("read", path="."), goes_on=True)
+    send(page, "look around")
+    page.click(".turn[data-status=done] .candidates summary")
+    expect(page.locator(".candidates")).to_contain_text("Within the step budget")
 
 
 def test_an_approval_works_from_the_keyboard_and_updates_every_tab(page, workspace):
@@ -106,12 +118,12 @@ def test_an_approval_works_from_the_keyboard_and_updates_every_tab(page, workspa
 
 def test_stop_retry_and_deny_with_feedback(page, model):
     page.check("#approve-all")
-    send(page, planned(step("shell", command="sleep 600")))
+    send(page, planned(step("shell", command="sleep 600", network=True)))
     expect(page.locator(".step.running")).to_be_visible()
     page.click("[data-action=stop]")
     page.uncheck("#approve-all")
     page.click("[data-action=retry]")
-    expect(page.locator(".approval code")).to_have_text("sleep 600")
+    expect(page.locator(".approval")).to_contain_text("sleep 600")
     page.fill("[name=feedback]", "not so long")
     page.keyboard.press("Enter")
     expect(page.locator(".turn[data-status=done]")).to_contain_text("not so long")

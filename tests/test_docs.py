@@ -3,9 +3,9 @@
 import re
 
 import pytest
-from daat_locus.tools.registry import TOOLS
 
 from daat_locus.config import loading
+from daat_locus.tools.catalogue import built_in_tools
 from tests.generated import ROOT
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -23,4 +23,4 @@ def test_links_lead_somewhere_and_config_examples_load(page):
 
 
 def test_every_tool_is_listed():
-    assert set(TOOLS) <= set(re.findall(r"`(\w+)`", (ROOT / "docs" / "tools.md").read_text()))
+    assert set(built_in_tools()) <= set(re.findall(r"`(\w+)`", (ROOT / "docs" / "tools.md").read_text()))

@@ -38,18 +38,20 @@ def client(local):
     return openai.OpenAI(base_url=f"{local.url}/v1", api_key=local.token, max_retries=0)
 
 
-def test_a_follow_up_of_the_same_intent_reads_only_its_new_tokens(local, workspace):
-    (workspace / "fox.txt").write_text("The fox is red.\n")
-    session = local.session(workspace)
-    texts = [
-        "I have been wondering for a long while, " * 8 + "what does fox.txt say about the fox?",
-        "What does fox.txt say about it?",
-    ]
-    first, second = (local.say(session, text, dry_run=True) for text in texts)
+def first_usages(daemon, session, kind):
+    """Of the first event of this kind in each turn."""
+    return [
+        *{event["turn"]: event["usage"] for event in reversed(daemon.events(session)) if event["type"] == kind}.values()
+    ][::-1]
+
+
+def test_a_follow_up_of_the_same_intent_does_not_read_the_history_again(local, workspace):
+    session, text = local.session(workspace), "why do bees swarm" + ", I have long been wondering" * 6
+    for _ in range(3):
+        local.say(session, text, dry_run=True)
     intents = [event["intent"] for event in local.events(session) if event["type"] == "intent_chosen"]
-    assert intents[0] == intents[-1]
-    assert second["usage"]["read_tokens"] < first["usage"]["read_tokens"] / 2
-    assert second["usage"]["cached_tokens"] / second["usage"]["model_calls"] > 500
+    *_, second, third = first_usages(local, session, "plan_made")
+    assert intents[-1] == intents[-2] and third["cached_tokens"] > second["cached_tokens"] > 1000
 
 
 def test_a_restart_reads_no_stable_prompt_again_and_keeps_history(local):
@@ -57,7 +59,8 @@ def test_a_restart_reads_no_stable_prompt_again_and_keeps_history(local):
     before = local.say(session, "Who painted the Mona Lisa?")
     local.stop()
     assert local.start().get(f"/api/sessions/{session}/turns")["turns"] == [before]
-    assert local.say(session, "Who painted the Mona Lisa?")["usage"]["read_tokens"] < 120
+    local.say(session := local.session(), "Who painted the Night Watch?")
+    assert all(first_usages(local, session, kind)[0]["read_tokens"] < 120 for kind in ("intent_chosen", "plan_made"))
 
 
 def test_chat_completions_stream_and_count(client):

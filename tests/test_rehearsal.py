@@ -34,6 +34,7 @@ def test_programs_and_tools_see_each_others_work_and_one_approval_applies_it_all
         step("sql", query="SELECT SUM(n) * 111 FROM 'c.csv'"),
         step("read", path="x/z"),
     ]
+    model.choices.append("delete_files")
     turn = daemon.say(session, planned(*steps))
     assert contents(workspace) == before
     assert "['f/b.txt', 'g/a.txt']" in model.moves()[1] and "333" in model.moves()[1]

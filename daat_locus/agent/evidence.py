@@ -128,7 +128,8 @@ class Check:
         gone += [each.path for each in draft if each.path in lost and 0 < each.lines_added < each.lines_removed / 2]
         edited = [change.path for change in changes.shown_diffs(draft) if change.before and change.after]
         invented, rivals = (find(self._conversation, draft) for find in (suspicions.invented, suspicions.rivals))
-        self._doubt(Doubt.UNASKED_CHANGE, draft and intent.is_surely(self._chosen, *intent.ASKING))
+        is_named = all(not each.before and each.path.rpartition("/")[2] in self._turn.text for each in draft)
+        self._doubt(Doubt.UNASKED_CHANGE, not is_named and intent.is_surely(self._chosen, *intent.ASKING))
         self._doubt(Doubt.UNASKED_LOSS, gone and odds.get("delete", 0) < UNLIKELY, listed(gone, 5))
         self._doubt(Doubt.UNASKED_EDIT, edited and intent.is_surely(self._chosen, "create"), listed(edited, 5))
         self._doubt(Doubt.INVENTED, invented, listed(invented, 3))
@@ -202,7 +203,9 @@ class Check:
     async def _check_claims(self) -> None:
         # A refusal, or a reply to a mere question, seldom claims anything, and false alarms would spoil it.
         is_way_out = self._answer is not None and self._answer.kind != "answer"
-        likely = intent.SURE if is_way_out or intent.chance(self._chosen, *intent.ASKING) > 0.5 else 0.5
+        is_unlikely = is_way_out or intent.chance(self._chosen, *intent.ASKING) > 0.5
+        has_tried = any(call.finished and call.finished.rehearsed for call in self._turn.calls)
+        likely = intent.SURE if is_unlikely and not has_tried else 0.5
         claims = self._referee and not self._found.grounds and await self._claims(self._text, likely)
         if claims and not self._doubt(Doubt.FALSE_CLAIM, True):
             self._found.action, self._found.answer = "rephrase", NOT_DONE

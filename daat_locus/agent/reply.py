@@ -26,7 +26,7 @@ def finished(turn: Turn) -> TurnEnded:
     assert answer and judged
     text = judged.answer if judged.action == "rephrase" else answer.text
     notes = [call.finished.summary for call in turn.calls if call.finished and call.succeeded]
-    parts = [_with_sources(text, turn) if answer.kind == "answer" else text]
+    parts = [*_missing(turn, text), _with_sources(text, turn) if answer.kind == "answer" else text]
     parts += [note for note in dict.fromkeys(notes) if note not in text]
     parts += [
         f"Called `{call.step.tool}`."
@@ -36,6 +36,14 @@ def finished(turn: Turn) -> TurnEnded:
     ]
     text = "\n\n".join(filter(None, [*parts, changes.describe(turn.changes)]))
     return TurnEnded(status="done", answer=text or "Nothing was changed.", verdict=judged.verdict)
+
+
+def _missing(turn: Turn, text: str) -> list[str]:
+    """A model that does not find the file that was named may go on with another, and not say so."""
+    failed = [call.step for call in turn.calls if call.finished and call.finished.outcome == "not_found"]
+    names = dict.fromkeys(str(name) for step in failed for name in list(step.args.values())[:1])
+    used = " ".join([text, *turn.seen, *(change.path for change in turn.changes)])
+    return [f"I could not find `{name}`." for name in names if name in turn.text and name not in used]
 
 
 def _with_sources(text: str, turn: Turn) -> str:

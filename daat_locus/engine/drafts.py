@@ -23,7 +23,7 @@ class Drafter:
         history = array("i", tokens).tobytes()
         if rows_are_dear:
             end = _last_match_end(history, LONGEST_MATCH)
-            return [] if end is None else tokens[end : end + FIRST_LENGTH]
+            return [] if end is None else tokens[end : end + self._length]
         for size in (LONGEST_MATCH, max(self._needed, LONGEST_MATCH // 2), self._needed):
             end = _last_match_end(history, size)
             if end is not None:
