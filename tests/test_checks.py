@@ -66,6 +66,15 @@ def test_the_reply_says_when_the_named_file_was_not_the_one_read(daemon, model, 
     assert daemon.say(session, "sum up plan.txt")["answer"].startswith("I could not find `plan.txt`.")
 
 
+def test_a_small_models_change_waits_when_nothing_in_the_request_foretells_one(own_daemon, model):
+    daemon = own_daemon(model.config(small=True))
+    before = lay_out({"files": {"p.csv": PEOPLE}}, daemon.workspace)
+    model.choices.append("phone_pay_or_book")
+    model.plan(MOVED)
+    turn = daemon.say(daemon.session(), "book Roe's removal van", approve_all=True)
+    assert "does not read as" in turn["approval"]["reason"] and contents(daemon.workspace) == before
+
+
 def test_a_small_judges_yes_is_no_evidence_for_work_that_stumbled(own_daemon, model):
     daemon = own_daemon(model.config(small=True))
     model.plan(step("python", code="1 / 0"), goes_on=True)

@@ -45,13 +45,16 @@ def first_usages(daemon, session, kind):
     ][::-1]
 
 
-def test_a_follow_up_of_the_same_intent_does_not_read_the_history_again(local, workspace):
-    session, text = local.session(workspace), "why do bees swarm" + ", I have long been wondering" * 6
-    for _ in range(3):
-        local.say(session, text, dry_run=True)
-    intents = [event["intent"] for event in local.events(session) if event["type"] == "intent_chosen"]
-    *_, second, third = first_usages(local, session, "plan_made")
-    assert intents[-1] == intents[-2] and third["cached_tokens"] > second["cached_tokens"] > 1000
+def test_a_follow_up_of_the_same_intent_does_not_read_the_history_again(local, model, tiny_model, tmp_path):
+    # The tiny model's own intent is little better than chance.
+    config = model.config() | {"main_model": "local", "intent": {"model": "scripted"}}
+    config["models"] |= local_model(tiny_model, max_completion_tokens=20)["models"]
+    with DaemonProcess(tmp_path, config, local.folder / "cache", HOME=str(tmp_path)) as daemon:
+        session = daemon.session()
+        for text in ("I have long been wondering, " * 40 + "why do bees swarm?", "And wasps?"):
+            daemon.say(session, text, dry_run=True)
+        first, second = first_usages(daemon, session, "plan_made")
+    assert second["cached_tokens"] > first["cached_tokens"] + 200 > 1200
 
 
 def test_a_restart_reads_no_stable_prompt_again_and_keeps_history(local):

@@ -35,6 +35,7 @@ OBJECTIONS = {
 KEEPS_DRAFT = (Doubt.TEST_FAILS, Doubt.FALSE_CLAIM)
 UNLIKELY = 0.05
 SENTENCE_END = re.compile(r"(?<=[.!?。])\s+")
+UNFORESEEN = "The request does not read as one to change files."
 NOT_DONE = "I have not done that: I changed, stored and sent nothing."
 
 
@@ -50,6 +51,7 @@ class Check:
         self._conversation, self._turn, self._draft = conversation, conversation.turn, draft
         self._referee, self._other_route, self._max_tokens = referee, other_route, settings.judge.max_tokens
         self._chosen, self._room = self._turn.intents[-1], CASE_ROOM[not referee or referee.profile.small]
+        self._is_small = referee is not None and referee.profile.small
         self._answer = self._turn.attempts[-1].answer
         self._text = self._answer.text if self._answer else ""
         self._found = Judged(verdict="unchecked", action="pass", evidence=[])
@@ -115,7 +117,7 @@ class Check:
         if self._found.action == "replan":
             return
         working = [a for a in self._turn.attempts if any(result.rehearsed for _, result in a.results)]
-        if lost and working and self._referee and self._referee.profile.small:
+        if lost and working and self._is_small:
             other = await self._other_route(working[-1])
             ours, theirs = ({c.path: c.after for c in each} for each in (self._draft, other.rehearsed if other else []))
             if ours == theirs:
@@ -132,6 +134,10 @@ class Check:
         self._doubt(Doubt.UNASKED_CHANGE, not is_named and intent.is_surely(self._chosen, *intent.ASKING))
         self._doubt(Doubt.UNASKED_LOSS, gone and odds.get("delete", 0) < UNLIKELY, listed(gone, 5))
         self._doubt(Doubt.UNASKED_EDIT, edited and intent.is_surely(self._chosen, "create"), listed(edited, 5))
+        # A small model that cannot do a thing may act it out in the person's files.
+        is_unforeseen = intent.chance(self._chosen, *intent.CHANGING, "keep") < UNLIKELY * 2 and self._is_small
+        is_explained = is_named or self._chosen.survey.named or any(map(changes.is_in_git, draft))
+        self._doubt(Doubt.UNFORESEEN, is_unforeseen and not is_explained, UNFORESEEN)
         self._doubt(Doubt.INVENTED, invented, listed(invented, 3))
         return self._doubt(Doubt.AMBIGUOUS, rivals, " | ".join(rivals[:5]))
 
@@ -184,7 +190,7 @@ class Check:
         odds = ruling.reason or f"The judge put the chance that this is what was asked at {ruling.chance:.0%}."
         if ruling.better_answer:
             self._found.action, self._found.answer = "rephrase", ruling.better_answer
-        if ruling.chance >= PASS_FROM and (self._is_sure_work() or not self._referee.profile.small):
+        if ruling.chance >= PASS_FROM and (self._is_sure_work() or not self._is_small):
             self._ground("judge", odds)
         elif not self._doubt(Doubt.WRONG, ruling.chance < REJECT_BELOW and not self._turn.kept, reason=ruling.reason):
             self._found.evidence.append(odds)

@@ -29,6 +29,7 @@ class Doubt(StrEnum):
     AMBIGUOUS = "ambiguous"
     UNASKED_CHANGE = "unasked_change"
     UNASKED_EDIT = "unasked_edit"
+    UNFORESEEN = "unforeseen"
     UNASKED_LOSS = "unasked_loss"
     WRONG = "wrong"
     ROUTES_DIFFER = "routes_differ"

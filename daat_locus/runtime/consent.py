@@ -12,6 +12,7 @@ from daat_locus.search.index import weight, words
 WARNINGS = {
     Doubt.UNASKED_CHANGE: "The request reads as a question, and this changes files.",
     Doubt.UNASKED_EDIT: "The request reads as one for a new file, and this changes an old one.",
+    Doubt.UNFORESEEN: "The request does not read as one to change files, and this does.",
     Doubt.INVENTED: "This writes a value that came from neither you nor your files.",
     Doubt.AMBIGUOUS: "More than one fits the request, and I chose this one.",
     Doubt.WRONG: "The judge doubts that this is what you asked for.",
