@@ -75,6 +75,11 @@ def test_a_small_models_change_waits_when_nothing_in_the_request_foretells_one(o
     assert "does not read as" in turn["approval"]["reason"] and contents(daemon.workspace) == before
 
 
+def test_a_reply_after_a_failing_command_says_so(daemon, model, session):
+    model.plan(step("write", path="a.txt", text="x"), step("shell", command="false"))
+    assert "The last command failed" in daemon.say(session, "save it and test it", approve_all=True)["answer"]
+
+
 def test_a_small_judges_yes_is_no_evidence_for_work_that_stumbled(own_daemon, model):
     daemon = own_daemon(model.config(small=True))
     model.plan(step("python", code="1 / 0"), goes_on=True)

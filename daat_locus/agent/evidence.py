@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Awaitable, Callable
+from dataclasses import replace
 
 from daat_locus.agent import context, intent, judge, reply, sources, suspicions
 from daat_locus.agent.conversation import Conversation
@@ -33,9 +34,7 @@ OBJECTIONS = {
     Doubt.TEST_FAILS: "The last command failed: {}",
 }
 KEEPS_DRAFT = (Doubt.TEST_FAILS, Doubt.FALSE_CLAIM)
-UNLIKELY = 0.05
 SENTENCE_END = re.compile(r"(?<=[.!?。])\s+")
-UNFORESEEN = "The request does not read as one to change files."
 NOT_DONE = "I have not done that: I changed, stored and sent nothing."
 
 
@@ -69,7 +68,9 @@ class Check:
         else:
             await self._check_answer()
         if found.action == "pass" and self._text:
-            await (self._drop_claims() if kind == "answer" and self._turn.has_acted else self._check_claims())
+            # A question or a refusal drops the draft, and leaves only what was really done.
+            has_acted = (self._turn if kind == "answer" else replace(self._turn, rehearsed=[])).has_acted
+            await (self._drop_claims() if has_acted else self._check_claims())
         if found.action == "replan":
             found.verdict = "failed"
         elif found.grounds and not found.doubts:
@@ -94,7 +95,9 @@ class Check:
 
     async def _check_work(self) -> None:
         lost, calls = changes.losses(self._draft), [call for call in self._turn.calls if call.finished]
-        if self._is_suspect(lost):
+        for doubt, detail in suspicions.in_draft(self._conversation, self._draft, self._is_small):
+            self._doubt(doubt, True, detail)
+        if self._found.action == "replan":
             return
         last = calls[-1]
         if last.finished and self._doubt(Doubt.TEST_FAILS, last.failed, clip(last.finished.output, 200)):
@@ -123,23 +126,6 @@ class Check:
             if ours == theirs:
                 self._ground("agreement", "A second attempt with other tools made the same changes.")
             self._doubt(Doubt.ROUTES_DIFFER, ours != theirs, "A second attempt with other tools came out differently.")
-
-    def _is_suspect(self, lost: list[str]) -> bool:
-        draft, odds = self._draft, self._chosen.odds
-        gone = [change.path for change in draft if change.path in lost and not change.after]
-        gone += [each.path for each in draft if each.path in lost and 0 < each.lines_added < each.lines_removed / 2]
-        edited = [change.path for change in changes.shown_diffs(draft) if change.before and change.after]
-        invented, rivals = (find(self._conversation, draft) for find in (suspicions.invented, suspicions.rivals))
-        is_named = all(not each.before and each.path.rpartition("/")[2] in self._turn.text for each in draft)
-        self._doubt(Doubt.UNASKED_CHANGE, not is_named and intent.is_surely(self._chosen, *intent.ASKING))
-        self._doubt(Doubt.UNASKED_LOSS, gone and odds.get("delete", 0) < UNLIKELY, listed(gone, 5))
-        self._doubt(Doubt.UNASKED_EDIT, edited and intent.is_surely(self._chosen, "create"), listed(edited, 5))
-        # A small model that cannot do a thing may act it out in the person's files.
-        is_unforeseen = intent.chance(self._chosen, *intent.CHANGING, "keep") < UNLIKELY * 2 and self._is_small
-        is_explained = is_named or self._chosen.survey.named or any(map(changes.is_in_git, draft))
-        self._doubt(Doubt.UNFORESEEN, is_unforeseen and not is_explained, UNFORESEEN)
-        self._doubt(Doubt.INVENTED, invented, listed(invented, 3))
-        return self._doubt(Doubt.AMBIGUOUS, rivals, " | ".join(rivals[:5]))
 
     def _is_program(self, tool: str) -> bool:
         return tool in self._conversation.tools and Effect.RUNS_CODE in self._conversation.tools[tool].effects

@@ -36,19 +36,25 @@ def for_move(conversation: Conversation, small: bool) -> Options:
         likely = [] if chosen.intent in ("organize", "delete") else chosen.survey.likely
         opens = list(dict.fromkeys([*likely, *(name.rpartition("/")[0] for name in likely if "/" in name)]))
         return Options([tool for tool in tools if tool.holding("opened")], (), most_calls=1, opens=opens)
-    endings, failures = list(ENDINGS), sum(call.failed for call in turn.calls)
-    if intent.is_surely(chosen, *intent.ABOUT_FILES, "calculate") and not failures:
-        endings.remove("decline")
-    doubts = last.judged.doubts if last and last.judged else []
-    is_owed = intent.is_surely(chosen, *intent.ALTERING) or Doubt.NOTHING_DONE in doubts
-    is_miscalled = last and any(result.outcome == "error" for _, result in last.results)
-    if is_miscalled or {Doubt.NO_SOURCE, Doubt.WRONG} & {*doubts} or (is_owed and not turn.has_acted and failures < 2):
-        endings.remove("answer")
-    if intent.is_surely(chosen, "organize") and not failures:
+    if intent.is_surely(chosen, "organize") and not any(call.failed for call in turn.calls):
         tools = [t for t in tools if t.fence or t.effects <= READ_ONLY or any(e.is_for("organize") for e in t.examples)]
     is_open_ended = chosen.intent in ("calculate", "run") and not chosen.survey.named
     thinks = not _is_settled(last, conversation) if last else is_open_ended
-    return Options(tools, endings, turn.has_acted, most_calls=1, thinks=thinks)
+    return Options(tools, _endings(turn), turn.has_acted, most_calls=1, thinks=thinks)
+
+
+def _endings(turn: Turn) -> list[Ending]:
+    chosen, failures = turn.intents[-1], sum(call.failed for call in turn.calls)
+    last = turn.attempts[-1] if turn.attempts else None
+    doubts = set(last.judged.doubts if last and last.judged else ())
+    is_change_owed = intent.is_surely(chosen, *intent.ALTERING) or Doubt.NOTHING_DONE in doubts
+    is_miscalled = last and any(result.outcome == "error" for _, result in last.results)
+    needs_a_step = is_miscalled or doubts & {Doubt.NO_SOURCE, Doubt.WRONG}
+    barred = {
+        "answer": needs_a_step or (is_change_owed and not turn.has_acted and failures < 2),
+        "decline": intent.is_surely(chosen, *intent.ABOUT_FILES, "calculate") and not failures,
+    }
+    return [ending for ending in ENDINGS if not barred.get(ending)]
 
 
 def _is_in_the_dark(turn: Turn) -> bool:

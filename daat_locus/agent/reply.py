@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from daat_locus.agent import intent, sources
 from daat_locus.agent.prompting import render
 from daat_locus.core import changes
-from daat_locus.core.events import Scheduled, TurnEnded
+from daat_locus.core.events import Doubt, Scheduled, TurnEnded
 from daat_locus.core.plan import Step
 from daat_locus.core.text import URL, clip, fenced, spelled, urls
 from daat_locus.core.turn import Turn
@@ -34,6 +34,7 @@ def finished(turn: Turn) -> TurnEnded:
         if call.is_lasting and call.succeeded and not text
         if call.finished and not call.finished.summary
     ]
+    parts += ["The last command failed, so the job may not be finished."] * (Doubt.TEST_FAILS in judged.doubts)
     text = "\n\n".join(filter(None, [*parts, changes.describe(turn.changes)]))
     return TurnEnded(status="done", answer=text or "Nothing was changed.", verdict=judged.verdict)
 

@@ -1,15 +1,17 @@
-"""What code can see is amiss in a draft, without knowing what the request means."""
+"""What code can see is amiss in a draft, beside the request's words and intent."""
 
 import re
 from collections import Counter
 
-from daat_locus.agent import sources
+from daat_locus.agent import intent, sources
 from daat_locus.agent.conversation import Conversation
 from daat_locus.core import changes
-from daat_locus.core.events import Change
+from daat_locus.core.events import Change, Doubt
+from daat_locus.core.text import listed
 from daat_locus.core.turn import Turn
 from daat_locus.search.index import rank, weight
 
+UNLIKELY_CHANGE, UNLIKELY_LOSS = 0.1, 0.05
 DATE_OR_TIME = re.compile(r"\d{1,4}[-/.]\d\d?[-/.]\d{1,4}|\d\d?:\d\d")
 ADDRESS = re.compile(r"[\w.+-]{1,64}@[\w-]{1,64}(?:\.[\w-]{1,64})+")
 CHECKED_FILES, CHECKED_LINES = 10, 50
@@ -20,11 +22,33 @@ TELLING_WORD = 0.3
 MOST_RIVALS = 3
 
 
+def in_draft(conversation: Conversation, draft: list[Change], small: bool) -> list[tuple[Doubt, str]]:
+    """Each doubt, with what it is about."""
+    turn, lost = conversation.turn, set(changes.losses(draft))
+    chosen = turn.intents[-1]
+    gone = [c.path for c in draft if c.path in lost and (not c.after or 0 < c.lines_added < c.lines_removed / 2)]
+    edited = [change.path for change in changes.shown_diffs(draft) if change.before and change.after]
+    only_adds_named = all(not each.before and each.path.rpartition("/")[2] in turn.text for each in draft)
+    # A small model that cannot do a thing may act it out in the person's files.
+    is_unforeseen = small and intent.chance(chosen, *intent.CHANGING, "keep") < UNLIKELY_CHANGE
+    is_explained = only_adds_named or chosen.survey.named or any(map(changes.is_in_git, draft))
+    values, twins = _invented(conversation, draft), _rivals(conversation, draft)
+    found = [
+        (Doubt.UNASKED_CHANGE, not only_adds_named and intent.is_surely(chosen, *intent.ASKING), ""),
+        (Doubt.UNASKED_LOSS, gone and intent.chance(chosen, "delete") < UNLIKELY_LOSS, listed(gone, 5)),
+        (Doubt.UNASKED_EDIT, edited and intent.is_surely(chosen, "create"), listed(edited, 5)),
+        (Doubt.UNFORESEEN, is_unforeseen and not is_explained, "The request does not read as one to change files."),
+        (Doubt.INVENTED, values, listed(values, 3)),
+        (Doubt.AMBIGUOUS, twins, " | ".join(twins[:5])),
+    ]
+    return [(doubt, detail) for doubt, holds, detail in found if holds]
+
+
 def _lines(change: Change, mark: str) -> list[str]:
     return [line[1:] for line in change.diff.split("\n")[2:] if line.startswith(mark)]
 
 
-def invented(conversation: Conversation, draft: list[Change]) -> list[str]:
+def _invented(conversation: Conversation, draft: list[Change]) -> list[str]:
     """Values that the model typed into a file of its own accord: nobody said them, and no file or program gave them.
 
     A new text, such as a poem, may hold figures of its own. Nothing may hold an address of its own.
@@ -42,7 +66,7 @@ def invented(conversation: Conversation, draft: list[Change]) -> list[str]:
     return [value for value in values if value in typed]
 
 
-def rivals(conversation: Conversation, draft: list[Change]) -> list[str]:
+def _rivals(conversation: Conversation, draft: list[Change]) -> list[str]:
     """If just one line or file was taken, and another fits the request's words as well: the two of them."""
     turn, shown = conversation.turn, [change for change in draft if change.before and change.before.kind == "file"]
     if len(shown) != 1 or len(conversation.turns) > 1 or any(attempt.refusal for attempt in turn.attempts):
