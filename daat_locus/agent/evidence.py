@@ -95,9 +95,9 @@ class Check:
 
     async def _check_work(self) -> None:
         lost, calls = changes.losses(self._draft), [call for call in self._turn.calls if call.finished]
-        for doubt, detail in suspicions.in_draft(self._conversation, self._draft, self._is_small):
-            self._doubt(doubt, True, detail)
-        if self._found.action == "replan":
+        suspected = suspicions.in_draft(self._conversation, self._draft, self._is_small)
+        sent_back = [self._doubt(doubt, True, detail) for doubt, detail in suspected]
+        if any(sent_back):
             return
         last = calls[-1]
         if last.finished and self._doubt(Doubt.TEST_FAILS, last.failed, clip(last.finished.output, 200)):
