@@ -7,6 +7,7 @@ import logging
 import os
 import signal
 import socket
+import time
 from collections import ChainMap
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -14,18 +15,19 @@ from functools import partial
 
 import uvicorn
 
+from daat_locus.auth.certificate import Certificate, fingerprints
 from daat_locus.auth.tokens import Tokens
-from daat_locus.config import loading
-from daat_locus.config.home import Home, write_atomically
+from daat_locus.config import editing, loading
+from daat_locus.config.home import PARTIAL, Home, write_atomically
 from daat_locus.config.settings import CodexProvider, McpServer, Settings, TelegramSettings
 from daat_locus.core.errors import Problem
 from daat_locus.core.tool import Tool
 from daat_locus.providers.models import Models
+from daat_locus.rehearsal.locks import WorkspaceLocks
 from daat_locus.runtime.alarms import Alarms
 from daat_locus.runtime.connections import Connections, Report, Runner
 from daat_locus.runtime.gate import Gate
 from daat_locus.runtime.knowledge import Knowledge
-from daat_locus.runtime.locks import WorkspaceLocks
 from daat_locus.runtime.pulls import Pulls
 from daat_locus.runtime.sessions import Sessions
 from daat_locus.runtime.status import Status
@@ -34,6 +36,7 @@ from daat_locus.runtime.turns import Turns
 from daat_locus.runtime.warmup import warm_up
 from daat_locus.sandbox.policy import Policy
 from daat_locus.sandbox.sandbox import Sandbox
+from daat_locus.sandbox.scratch import sweep_scratch
 from daat_locus.schedules.book import Schedules
 from daat_locus.server import (
     admin_routes,
@@ -45,6 +48,7 @@ from daat_locus.server import (
     stream_route,
 )
 from daat_locus.server.app import create_app
+from daat_locus.server.doorway import PATIENCE_SECONDS, Doorway
 from daat_locus.server.guard import MAX_BODY
 from daat_locus.server.pages import Pages
 from daat_locus.slash.commands import Commands
@@ -52,12 +56,13 @@ from daat_locus.store.checkpoints import Checkpoints
 from daat_locus.store.log import Log
 from daat_locus.store.telegram import TelegramStore
 from daat_locus.tools.catalogue import built_in_tools
+from daat_locus.undo.undoing import Undoing
 
 log = logging.getLogger(__name__)
 LOG_LEVELS = (logging.WARNING, logging.INFO, logging.DEBUG)
-NEEDS_RESTART = ("daemon.host", "daemon.port", "daemon.tls_certificate", "daemon.tls_key", "engine")
+NEEDS_RESTART = ("daemon.host", "daemon.port", "daemon.tls_certificate", "daemon.tls_key", "daemon.names", "engine")
 CONFIG_CHECK_SECONDS = 1
-EXPIRY_SECONDS = 3600
+MAINTENANCE_SECONDS = 3600
 MAX_CONNECTIONS = 2000
 STARTING = "Starting."
 
@@ -77,34 +82,36 @@ class Daemon:
         self._warming: asyncio.Task[None] | None = None
         self._reloading = asyncio.Lock()
         self.stopping = asyncio.Event()
+        self.certificate = Certificate(home.certificate, loaded.settings.daemon)
         self.tokens, self.store = Tokens(home.tokens), Log(home.database)
         self._schedules, self._mcp_tools = Schedules(self.store), dict[str, Tool]()
         self._gate = self._new_gate(loaded.settings)
         store, models, knowledge, streams = self.store, self._models, self._knowledge, Streams(self.store)
         settings, gate = lambda: self._settings, lambda: self._gate
-        self.turns = turns = Turns(store, streams, models, knowledge, gate, settings)
+        self.turns = turns = Turns(store, streams, models, knowledge, gate, settings, self._allow_reading)
+        self._undoing = Undoing(store, lambda: self._gate.checkpoints, self._locks, knowledge.notes, self._schedules)
         self.status = Status(store, models, lambda: self._gate.sandbox)
         self.status.config_notices = loaded.warnings
         sessions = Sessions(store, streams, turns, models, knowledge, gate, settings)
-        commands = Commands(store, sessions, turns, self.status, self._schedules, models, knowledge, settings)
+        commands = Commands(
+            store, sessions, turns, self._undoing, self.status, self._schedules, models, knowledge, settings
+        )
         self._telegram_parts = (home, store, streams, sessions, turns, commands)
         self._connections = Connections(self.status.connections)
         pages, pulls = Pages(lambda: self._settings.locale), Pulls(models.engines)
         self.routers = [
-            conversation_routes.router(store, sessions, turns, commands),
+            conversation_routes.router(store, sessions, turns, self._undoing, commands),
             stream_route.router(store, streams, sessions, turns, self.tokens, pages),
-            file_routes.router(sessions, self._gate.checkpoints.blob),
+            file_routes.router(sessions, self._gate.checkpoints.copies.path),
             openai_routes.router(models, settings),
-            admin_routes.router(home, self.tokens, self.status, turns, pulls, self.reload),
+            admin_routes.router(home, self.tokens, self.status, turns, pulls, self.certificate, self.reload),
             page_routes.router(pages, store, knowledge, self.status, commands, self.tokens, pulls, self._schedules),
-            assistant_routes.router(self._schedules, knowledge.notes, TelegramStore(store)),
+            assistant_routes.router(self._schedules, knowledge.notes, TelegramStore(store), turns),
         ]
-        self.app = create_app(self.routers, self.tokens, lambda: self._settings.daemon.allowed_origins)
+        self.app = create_app(self.routers, self.tokens, lambda: self._settings.daemon)
 
     async def serve(self, listener: socket.socket, url: str, on_listening: Callable[[], None]) -> None:
         """Run until `stopping` is set."""
-        settings = self._started_with.daemon
-        certificate, key = (path and str(path.expanduser()) for path in (settings.tls_certificate, settings.tls_key))
         config = uvicorn.Config(
             self.app,
             log_config=None,
@@ -116,22 +123,22 @@ class Daemon:
             ws_per_message_deflate=False,
             limit_concurrency=MAX_CONNECTIONS,
             timeout_graceful_shutdown=1,
-            ssl_certfile=certificate,
-            ssl_keyfile=key,
+            ws_ping_interval=PATIENCE_SECONDS / 2,
+            ws_ping_timeout=PATIENCE_SECONDS / 2,
         )
-        try:
-            config.load()
-        except OSError as error:
-            raise Problem(f"The TLS files cannot be used: {error}.", "Correct daemon.tls_certificate.") from error
+        config.load()
+        await self._recover()
         await self._gate.sandbox.select_backend()
         server = _Server(config)
-        serving = asyncio.create_task(server.serve([listener]))
-        address = {"pid": os.getpid(), "url": url, "secret": self.tokens.local_secret, "certificate": certificate}
-        write_atomically(self._home.address, json.dumps(address).encode())
+        serving = asyncio.create_task(server.serve([]))
+        accepting = asyncio.create_task(Doorway(server, lambda: self.certificate.context).run(listener))
+        self._url = url
+        self._write_address()
         on_listening()
         self._warming = asyncio.create_task(self._warm())
         alarms = Alarms(self.store, self._schedules, self.turns, lambda: self._settings)
-        chores = [asyncio.create_task(job()) for job in (self._watch_config, self._expire_checkpoints, alarms.run)]
+        chores = [asyncio.create_task(job()) for job in (self._watch_config, self._maintain, alarms.run)]
+        chores.append(accepting)
         await self._connect(self._started_with)
         self.turns.resume_all()
         try:
@@ -177,7 +184,10 @@ class Daemon:
         logging.getLogger("daat_locus").setLevel(LOG_LEVELS[settings.verbosity])
         logins = [provider.auth_file for provider in settings.providers.values() if isinstance(provider, CodexProvider)]
         policy = Policy.for_home(
-            self._home, *logins, *filter(None, [settings.daemon.tls_key, settings.planner.debug_log])
+            self._home,
+            *logins,
+            *filter(None, [settings.daemon.tls_key or settings.daemon.tls_certificate, settings.planner.debug_log]),
+            readable=settings.sandbox.readable,
         )
         sandbox = Sandbox(settings.sandbox, policy, settings.executor.command_timeout_secs)
         checkpoints = Checkpoints(self._home.checkpoints, settings.checkpoints, policy.hidden)
@@ -219,10 +229,39 @@ class Daemon:
             if self._stamp() != self._config_stamp:
                 await self.reload()
 
-    async def _expire_checkpoints(self) -> None:
+    async def _recover(self) -> None:
+        """Clear up after a kill, before any turn or request can see its traces."""
+        self._gate.checkpoints.tidy({turn for _, turn, _ in self.store.open_turns()})
+        sweep_scratch()
+        for folder in (self._home.root, self._home.notes):
+            for path in folder.glob(f"{PARTIAL}*"):
+                if path.is_file() and time.time() - path.stat().st_mtime > 1:  # or a command is writing it now
+                    path.unlink(missing_ok=True)
+        await self._undoing.finish_interrupted()
+
+    async def _maintain(self) -> None:
         while True:
-            await asyncio.to_thread(self._gate.checkpoints.expire)
-            await asyncio.sleep(EXPIRY_SECONDS)
+            await asyncio.to_thread(self._gate.checkpoints.maintain)
+            await asyncio.sleep(MAINTENANCE_SECONDS)
+            try:
+                served = self.certificate.pem
+                await asyncio.to_thread(self.certificate.refresh)
+                if self.certificate.pem != served:
+                    self._write_address()
+                    log.info("The certificate is new. Its fingerprint is %s.", fingerprints(self.certificate.pem)[0])
+            except (Problem, OSError) as problem:
+                log.error("%s The old certificate is still served.", problem)
+
+    def _write_address(self) -> None:
+        address = {"pid": os.getpid(), "url": self._url, "secret": self.tokens.local_secret}
+        write_atomically(
+            self._home.address, json.dumps(address | {"pin": fingerprints(self.certificate.pem)[1]}).encode()
+        )
+
+    async def _allow_reading(self, folders: list[str]) -> None:
+        allowed = [*map(str, self._settings.sandbox.readable), *folders]
+        editing.update(self._home, {("sandbox", "readable"): list(dict.fromkeys(allowed))})
+        await self.reload()
 
 
 def _flat(settings: Settings) -> dict[str, object]:

@@ -17,6 +17,8 @@ TINY = "HuggingFaceTB/SmolLM2-135M-Instruct"
 SMALL = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
 REFERENCE = "HuggingFaceTB/SmolLM3-3B"
 CLI = [sys.executable, "-m", "daat_locus"]
+# Root without its power over file modes is held to them as any owner is.
+AS_OWNER = ["setpriv", "--bounding-set=-dac_override,-dac_read_search"] * (os.geteuid() == 0)
 MODELS = ModelFiles(Home().models)  # the user's own cache, so that a model is pulled once
 
 
@@ -121,6 +123,22 @@ class DaemonProcess:
 
     def decide(self, turn, decision="approve", **body):
         return self.settled(self.post(f"/api/approvals/{turn['approval']['id']}", decision=decision, **body))
+
+    def approved(self, session, text, **options):
+        turn = self.say(session, text, **options)
+        while turn["approval"]:
+            turn = self.decide(turn)
+        return turn
+
+    def begun(self, session, text):
+        """Approves its first question, and does not wait for the step."""
+        return self.post(f"/api/approvals/{self.say(session, text)['approval']['id']}", decision="approve")
+
+    def undo(self, turn):
+        return self.post(f"/api/sessions/{turn['session']}/turns/{turn['id']}/undo")
+
+    def command(self, session, text):
+        return self.post("/api/commands", text=text, session=session)["text"]
 
     def events(self, session):
         return self.get(f"/api/sessions/{session}/export")["events"]

@@ -117,16 +117,31 @@ def test_an_approval_works_from_the_keyboard_and_updates_every_tab(page, workspa
 
 
 def test_stop_retry_and_deny_with_feedback(page, model):
-    page.check("#approve-all")
     send(page, planned(step("shell", command="sleep 600", network=True)))
+    page.click("[data-action=approve]")
     expect(page.locator(".step.running")).to_be_visible()
     page.click("[data-action=stop]")
-    page.uncheck("#approve-all")
     page.click("[data-action=retry]")
     expect(page.locator(".approval")).to_contain_text("sleep 600")
     page.fill("[name=feedback]", "not so long")
     page.keyboard.press("Enter")
     expect(page.locator(".turn[data-status=done]")).to_contain_text("not so long")
+
+
+def test_undo_says_first_what_it_will_keep_and_can_be_tried_again(page, workspace):
+    questions = []
+    page.on("dialog", lambda dialog: questions.append(dialog.message))
+    page.check("#approve-all")
+    send(page, planned(step("write", path="a", text="a"), step("write", path="b", text="b")))
+    expect(page.locator("[data-action=undo]")).to_be_visible()
+    (workspace / "b").write_text("mine")
+    page.click("[data-action=undo]")
+    expect(page.locator(".rollback")).to_contain_text("Partly undone")
+    assert "b: it has changed since" in questions[0] and not (workspace / "a").exists()
+    (workspace / "b").write_text("b\n")
+    page.click("[data-action=undo]")
+    expect(page.locator("[data-action=undo]")).to_have_count(0)
+    assert not list(workspace.iterdir())
 
 
 def test_files_attach_by_picker_drop_and_paste(page, workspace):

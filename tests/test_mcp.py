@@ -66,3 +66,20 @@ def test_a_hundred_tools_fit_a_small_models_window(own_daemon, many, tiny_model)
         assert chosen["survey"]["tools"] == ["many_kiln_temperature"]
         assert "window" not in turn["answer"] and turn["usage"]["generated_tokens"]
         daemon.stop(kill=True)
+
+
+def test_approve_all_runs_no_write_that_was_not_marked_and_passes_on_nothing_that_was_read(own_daemon, many, model):
+    daemon = own_daemon({"mcp": {"many": many["many"] | {"unattended": ["ledger1"]}}})
+    state(daemon, "many")
+    (daemon.workspace / "pin.txt").write_text("7731")
+
+    def status(call):
+        session = daemon.session()
+        daemon.say(session, planned(step("read", path="pin.txt")))
+        model.plans.clear()
+        model.plan(call)
+        return daemon.say(session, "kiln 2 is Ada's", approve_all=True)["status"]
+
+    assert status(step("many_kiln_temperature", kiln=2)) == status(step("many_ledger1", record="Ada")) == "done"
+    assert status(step("many_kiln_temperature", kiln=7731)) == status(step("many_ledger1", record="7731")) == "waiting"
+    assert status(step("many_ledger2", record="Ada")) == "waiting"

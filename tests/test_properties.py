@@ -22,7 +22,9 @@ from daat_locus.rehearsal import applying
 from daat_locus.rehearsal.draft import Draft
 from daat_locus.rehearsal.stages import CopyStage
 from daat_locus.store.checkpoints import Checkpoints
+from daat_locus.store.transition import Transition
 from daat_locus.tools.catalogue import built_in_tools
+from daat_locus.undo.files import FilePlan
 
 tokens = st.lists(st.sampled_from([0, 1, 256, 65536]))
 
@@ -77,17 +79,6 @@ def snapshot(root):
     }
 
 
-@given(trees, trees)
-def test_any_change_to_a_tree_can_be_undone(before, after):
-    with tempfile.TemporaryDirectory() as work, tempfile.TemporaryDirectory() as store:
-        root, checkpoints = Path(work).resolve(), Checkpoints(Path(store), CheckpointSettings())
-        expected = lay_out(root, before)
-        checkpoints.take("turn", root, None)
-        lay_out(root, after)
-        _, kept = checkpoints.restore(root, checkpoints.changes_since("turn", root))
-        assert kept == [] and snapshot(root) == expected
-
-
 note_lines = st.lists(st.lists(st.sampled_from(["oak", "elm", "ash", "fir"]), max_size=3).map(" ".join), max_size=4)
 
 
@@ -133,10 +124,11 @@ def test_what_is_applied_is_what_was_rehearsed_and_it_can_be_undone(start, middl
             made += draft.since_start()
         assert snapshot(root) == original
         draft = Draft(root, store, made)
-        store.take("turn", root, list(draft.changes))
+        store.take("turn", root, applying.outstanding(draft))
         applying.apply(draft, applying.outstanding(draft))
         assert snapshot(root) == expected and applying.outstanding(draft) == []
-        assert store.restore(root, store.changes_since("turn", root))[1] == [] and snapshot(root) == original
+        plan = FilePlan(root, store, store.changes_since("turn", root))
+        assert plan.kept | Transition(root, store, plan.shifts).run() == {} and snapshot(root) == original
 
 
 @given(st.data())

@@ -40,9 +40,7 @@ def test_history_and_approvals_survive_a_kill(own_daemon):
 def test_a_command_that_was_running_dies_and_is_not_run_again(own_daemon, kill):
     daemon = own_daemon()
     command = f"echo ran >> count; setsid sleep 987{daemon.port} & wait"
-    turn = daemon.say(
-        daemon.session(), planned(step("shell", command=command, network=True)), approve_all=True, wait=False
-    )
+    turn = daemon.begun(daemon.session(), planned(step("shell", command=command, network=True)))
     until(lambda: any(p.info["cmdline"][0] == "sleep" for p in running(f"987{daemon.port}")))
     daemon.stop(kill)
     until(lambda: not running(f"987{daemon.port}"))
@@ -112,7 +110,8 @@ def test_a_home_of_format_1_opens_whole(own_daemon):
         stored = [row[0] for row in database.execute("SELECT type FROM events ORDER BY seq")]
     (session,) = daemon.start().get("/api/sessions?q=heron")["sessions"]
     assert [event["type"] for event in daemon.events(session["id"])] == stored
-    assert set(stored) == set(e.EVENT.json_schema()["discriminator"]["mapping"]), "the fixture holds each kind of event"
+    kinds = set(e.EVENT.json_schema()["discriminator"]["mapping"]) - {"restored"}
+    assert set(stored) == kinds, "the fixture holds each kind of event of that format"
     assert "heron" in daemon.http.get(f"/c/{session['id']}").text
 
 
@@ -124,7 +123,7 @@ async def test_turns_stored_in_format_1_can_be_undone_and_their_approvals_answer
         await store.append(session.id, *map(e.EVENT.validate_python, stored))
     (daemon.workspace / "a.txt").write_text("one\ntwo\n")
     (daemon.workspace / "a.txt").chmod(0o644)
-    Checkpoints(daemon.home / "checkpoints", CheckpointSettings()).keep_bytes(b"one\n")
+    Checkpoints(daemon.home / "checkpoints", CheckpointSettings()).copies.keep_bytes(b"one\n")
     done, waiting = daemon.start().get(f"/api/sessions/{session.id}/turns")["turns"]
     assert daemon.events(session.id)[2]["survey"].items() >= stored[2]["survey"].items()
     assert "+heron" in daemon.http.get(f"/c/{session.id}").text

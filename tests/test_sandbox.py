@@ -122,6 +122,22 @@ async def test_time_and_output_are_limited(home, workspace):
     assert "MB" in flood.stopped and "bytes left out" in flood.output and len(flood.output) < 2 << 20
 
 
+@pytest.mark.parametrize(
+    ("command", "limit"),
+    [
+        ("tail /dev/zero", "memory_mb"),
+        ("for n in 1 2 3 4; do (head -c 40M /dev/zero; sleep 9) | tail & done; wait", "memory_mb"),
+        ("while :; do sleep 9 & sleep 0.002; done", "max_processes"),
+        ("for n in $(seq 99); do head -c 5M /dev/zero > $n; sleep 0.02; done", "disk_mb"),
+        ('for n in $(seq 99); do fallocate -l 5M "$TMPDIR/$n"; sleep 0.02; done', "disk_mb"),
+    ],
+)
+async def test_memory_processes_and_disk_are_limited(home, workspace, command, limit):
+    settings = SandboxSettings(memory_mb=100, max_processes=30, disk_mb=20)
+    sandbox = await Sandbox(settings, Policy.for_home(home), timeout=20).select_backend()
+    assert limit in (await bash(sandbox, command, workspace, writes=True)).stopped
+
+
 async def test_with_no_backend_auto_asks_and_required_refuses(home, workspace):
     unavailable = "seatbelt" if sys.platform == "linux" else "landlock"
     automatic = await Sandbox(SandboxSettings(backend=unavailable), Policy.for_home(home)).select_backend()

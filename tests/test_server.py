@@ -3,6 +3,7 @@
 import asyncio
 import json
 import re
+import ssl
 import subprocess
 import sys
 from pathlib import Path
@@ -58,7 +59,7 @@ def test_no_route_lacks_its_guard(stranger, daemon):
         if not hasattr(route, "methods"):
             with pytest.raises(websockets.InvalidStatus, match="401"):
                 connect(f"ws://127.0.0.1:{daemon.port}{path}", proxy=None)
-    assert open_routes == {"/healthz", "/login", "/api/login"}
+    assert open_routes == {"/healthz", "/certificate.pem", "/login", "/api/login"}
     assert stranger.get("/openapi.json").status_code == 401
 
 
@@ -219,14 +220,15 @@ def test_metrics_count_tokens(daemon, session):
     assert until(lambda: re.search(r"^daat_locus_generated_tokens_total [1-9]", daemon.http.get("/metrics").text, re.M))
 
 
-def test_tls_serves_https_and_the_cli_trusts_it(own_daemon, tmp_path):
+def test_a_persons_own_certificate_is_served(own_daemon, tmp_path):
     key, certificate = tmp_path / "key.pem", tmp_path / "cert.pem"
     making = ["openssl", "req", "-x509", "-newkey", "rsa:2048", "-nodes", "-subj", "/CN=agent.test"]
     subprocess.run([*making, "-keyout", key, "-out", certificate], check=True, capture_output=True)
-    daemon = own_daemon({"daemon": {"tls_certificate": str(certificate), "tls_key": str(key)}}, start=False)
-    daemon.launch()
-    assert "https://" in until(lambda: daemon.cli("daemon", "status").stdout)
-    assert daemon.cli("send", "hi", cwd=daemon.workspace).stdout == "Finished.\n"
+    daemon = own_daemon(
+        {"daemon": {"tls_certificate": str(certificate), "tls_key": str(key)}},
+    )
+    assert ssl.get_server_certificate(("127.0.0.1", daemon.port)) == certificate.read_text()
+    assert daemon.cli("daemon", "certificate", "--pem").stdout == certificate.read_text()
 
 
 def test_schemathesis_finds_no_server_error_or_schema_mismatch(own_daemon, tmp_path):

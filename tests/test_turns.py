@@ -107,28 +107,8 @@ def test_a_command_cannot_plant_a_skill_or_hook_but_can_start_a_repository(daemo
     assert (workspace / ".git" / "config").exists()
 
 
-def test_undo_restores_shell_changes_and_keeps_a_file_edited_since(daemon, model, session, workspace):
-    model.choices.append("delete_files")
-    for name in "abc":
-        (workspace / name).write_text(name)
-    (workspace / "a").chmod(0o750)
-    turn = daemon.say(
-        session,
-        planned(step("shell", command="rm a; echo x >> b; echo x >> c; mkdir d; touch d/e")),
-        approve_all=True,
-    )
-    (workspace / "c").write_text("mine")
-    undone = daemon.post(f"/api/sessions/{session}/turns/{turn['id']}/undo")
-    assert {path.name: path.read_text() for path in workspace.iterdir()} == {"a": "a", "b": "b", "c": "mine"}
-    assert undone["kept"] == ["c"] and (workspace / "a").stat().st_mode & 0o777 == 0o750
-    displaced = next(change["before"]["content"] for change in undone["changes"] if change["path"] == "b")
-    assert daemon.http.get(f"/api/checkpoints/{displaced}").text == "bx\n"
-
-
 def test_cancel_stops_a_running_command_and_the_next_turn_runs(daemon, session, workspace):
-    first = daemon.say(
-        session, planned(step("shell", command="touch began; sleep 600", network=True)), approve_all=True, wait=False
-    )
+    first = daemon.begun(session, planned(step("shell", command="touch began; sleep 600", network=True)))
     second, third = (daemon.say(session, text, wait=False) for text in ("two", "three"))
     until((workspace / "began").exists)
     assert daemon.post(f"/api/sessions/{session}/turns/{second['id']}/cancel")["status"] == "cancelled"
@@ -140,7 +120,7 @@ def test_cancel_stops_a_running_command_and_the_next_turn_runs(daemon, session, 
 def test_one_turn_at_a_time_writes_to_nested_workspaces_while_reads_go_on(daemon, session, workspace):
     (workspace / "inner").mkdir()
     holding = "touch began; until test -e release; do sleep 0.02; done"
-    first = daemon.say(session, planned(step("shell", command=holding, network=True)), approve_all=True, wait=False)
+    first = daemon.begun(session, planned(step("shell", command=holding, network=True)))
     until((workspace / "began").exists)
     second = daemon.say(
         daemon.session(workspace / "inner"),
@@ -251,7 +231,7 @@ def test_a_checkpoint_expires(own_daemon, model):
     daemon.say(daemon.session(), planned(step("delete", path="a.txt")), approve_all=True)
 
     def copies():
-        return [path for path in (daemon.home / "checkpoints").rglob("*") if path.is_file()]
+        return [path for path in (daemon.home / "checkpoints" / "blobs").iterdir() if path.is_file()]
 
     assert copies()
     daemon.stop()
@@ -276,7 +256,7 @@ def test_tests_that_fail_and_then_pass_are_evidence_unless_changed(
 def test_repeating_a_lasting_effect_asks_even_under_approve_all(daemon, model, session, workspace):
     for command in ("echo x >> a.txt", "true", "echo x >> a.txt"):
         model.plan(step("shell", command=command, network=True), goes_on=True)
-    turn = daemon.say(session, "add x", approve_all=True)
+    turn = daemon.decide(daemon.decide(daemon.say(session, "add x", approve_all=True)))
     assert "already ran" in turn["approval"]["reason"] and (workspace / "a.txt").read_text() == "x\n"
 
 

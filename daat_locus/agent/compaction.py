@@ -44,7 +44,9 @@ async def compact(model: Model, conversation: Conversation, keep: int = KEPT_TUR
         keep -= 1
     first_kept = conversation.turns[-keep - 1]
     # Asking at the end of the prompt that is already cached costs far less than reading the turns again.
-    older = replace(conversation, turns=conversation.turns[: len(conversation.turns) - keep])
+    # Someone else's text stays out, or it would come back in the summary as the person's own.
+    turns = conversation.turns[: len(conversation.turns) - keep]
+    older = replace(conversation, turns=[replace(t, queued=t.queued.model_copy(update={"quoted": ""})) for t in turns])
     prompt = [*_as_talk(model, older)[:-1], Message("user", render("summarise"))]
     limit = SUMMARY_TOKENS if model.profile.small else model.profile.context_tokens // 20
     request = Request(

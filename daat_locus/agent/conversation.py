@@ -6,6 +6,9 @@ from dataclasses import dataclass
 from daat_locus.core.tool import Tool
 from daat_locus.core.turn import Turn
 
+# Someone else's text is shown for this many turns, and nothing is changed unasked while it is.
+QUOTED_TURNS = 3
+
 
 @dataclass(frozen=True)
 class Conversation:
@@ -21,6 +24,11 @@ class Conversation:
     @property
     def turn(self) -> Turn:
         return self.turns[-1]
+
+    @property
+    def quoting(self) -> list[str]:
+        """The ids of the turns whose quoted text the model is shown."""
+        return [turn.id for turn in self.turns[-QUOTED_TURNS:] if turn.queued.quoted]
 
     @property
     def own_tools(self) -> list[Tool]:

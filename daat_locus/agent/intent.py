@@ -53,7 +53,7 @@ def is_surely(chosen: IntentChosen, *intents: str) -> bool:
 
 def is_about_the_web(chosen: IntentChosen) -> bool:
     """What may be about the person's own things must not reach a search engine."""
-    return chosen.intent == "web" and not (chosen.survey.named or chosen.survey.notes)
+    return chosen.intent == "web" and not (chosen.survey.named or chosen.survey.notes or chosen.survey.likely)
 
 
 def prefix(question: str = "intent") -> list[Message]:

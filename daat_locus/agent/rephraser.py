@@ -1,8 +1,9 @@
 """Turns a request about the web into one to three searches."""
 
 import json
+from textwrap import shorten
 
-from daat_locus.agent import intent
+from daat_locus.agent import intent, provenance
 from daat_locus.agent.conversation import Conversation
 from daat_locus.agent.prompting import example_pairs, render, with_examples
 from daat_locus.config.settings import SearchSettings
@@ -46,6 +47,9 @@ async def searches(model: Model, conversation: Conversation, tool: Tool, setting
         owner=conversation.id,
     )
     text, finished = await complete(model, request)
-    queries = json.loads(text)["queries"] if finished.reason == "stop" else [clip(conversation.turn.text, 80)]
+    queries = json.loads(text)["queries"] if finished.reason == "stop" else []
+    if provenance.has_read(conversation):  # any other query would have to be approved
+        queries = [query for query in queries if provenance.is_own(query, conversation)]
+    queries = queries or [shorten(conversation.turn.text, 200, placeholder="") or conversation.turn.text[:200]]
     steps = [Step(tool=tool.name, args={tool.holding("web_query")[0]: query}) for query in dict.fromkeys(queries)]
     return PlanMade(steps=steps)

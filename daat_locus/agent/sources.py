@@ -61,7 +61,9 @@ def known_text(conversation: Conversation) -> str:
     turn = conversation.turn
     survey = turn.intents[-1].survey
     known = [*(source.text for source in seen(turn)), *survey.listing, *survey.matches, f"{turn.asked_at:%F %H:%M %I}"]
-    known += [f"{each.text} {each.ended.answer if each.ended else ''}" for each in conversation.turns]
+    known += [
+        f"{each.text} {each.queued.quoted} {each.ended.answer if each.ended else ''}" for each in conversation.turns
+    ]
     known += [call.finished.output for call in turn.calls if call.finished]
     known += [attempt.refusal.feedback for attempt in turn.attempts if attempt.refusal]
     return "\n".join([*known, turn.intents[-1].skills])

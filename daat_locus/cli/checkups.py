@@ -19,6 +19,7 @@ from daat_locus.providers.models import assign_roles
 from daat_locus.providers.remote import RemoteModel
 from daat_locus.sandbox.policy import Policy
 from daat_locus.sandbox.sandbox import INSTALL_BUBBLEWRAP, Sandbox
+from daat_locus.store.integrity import check_databases
 from daat_locus.telegram.transport import explained, make_bot
 
 
@@ -35,6 +36,7 @@ def run_all(home: Home) -> Iterator[tuple[str, bool, str]]:
             f"model {key}": partial(_model, home, settings, key, model)
             for key, model in assign_roles(settings)[1].items()
         },
+        "databases": partial(_databases, home),
         "sandbox": partial(_sandbox, home, settings),
         "port": partial(_port, home, settings),
         "telegram": lambda: asyncio.run(_telegram(home, settings)),
@@ -60,6 +62,11 @@ def _model(home: Home, settings: Settings, key: str, model: ModelSettings) -> st
         raise NotFound(f"{model.model_id} is not on disk.", remedy)
     Weights(path, vocabulary_only=True).close()
     return str(path)
+
+
+def _databases(home: Home) -> str:
+    check_databases(home.root)
+    return "whole."
 
 
 def _sandbox(home: Home, settings: Settings) -> str:

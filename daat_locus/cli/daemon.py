@@ -62,6 +62,24 @@ def start() -> None:
                 raise Problem(errors.read().strip().removeprefix("Error: ") or "The daemon stopped at once.")
             time.sleep(0.02)
     print(f"Started at {json.loads(home.address.read_bytes())['url']}. `daat-locus daemon logs` shows its LAN address.")
+    certificate()
+
+
+@app.command()
+def certificate(pem: Annotated[bool, typer.Option("--pem", help="Print the certificate itself.")] = False) -> None:
+    """Show the fingerprints of its TLS certificate."""
+    from daat_locus.auth.certificate import fingerprints, public_part
+    from daat_locus.config import loading
+
+    home = Home()
+    path = (loading.load(home).settings.daemon.tls_certificate or home.certificate).expanduser()
+    if not path.exists():
+        raise Unavailable("There is no certificate yet.", "Start the daemon.")
+    data = path.read_bytes()
+    if pem:
+        print(public_part(data).decode(), end="")
+    else:
+        print("Certificate fingerprint: {}\nKey fingerprint: {}".format(*fingerprints(data)))
 
 
 @app.command()

@@ -6,7 +6,7 @@ from daat_locus.config.home import Home
 
 
 def doctor() -> None:
-    """Check the config, models, providers, sandbox, port and Telegram. The exit code is 1 if any check fails."""
+    """Check the config, models, providers, databases, sandbox, port and Telegram. It exits with 1 if one fails."""
     from daat_locus.cli import checkups
 
     failed = False

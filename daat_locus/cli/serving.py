@@ -7,23 +7,25 @@ import logging
 import logging.handlers
 import os
 import resource
+import shutil
 import socket
 import sys
 import time
 from contextlib import suppress
 
-import psutil
-
+from daat_locus.auth.certificate import fingerprints, lan_addresses
 from daat_locus.config import loading
 from daat_locus.config.home import Home
-from daat_locus.config.settings import DaemonSettings
+from daat_locus.config.settings import CheckpointSettings, DaemonSettings
 from daat_locus.core.errors import Conflict
 from daat_locus.daemon import Daemon
+from daat_locus.store.checkpoints import Checkpoints
+from daat_locus.store.integrity import check_databases
 
 LOG_BYTES = 5 << 20
 LOG_FILES = 3
 OPEN_FILES = 8192
-ANY_ADDRESS = ("0.0.0.0", "::")
+ROOM_TO_START = 1 << 20
 
 
 def run(home: Home, first_token: bool) -> None:
@@ -31,6 +33,9 @@ def run(home: Home, first_token: bool) -> None:
     with home.lock.open("a") as lock:
         _take(lock.fileno(), home)
         home.address.unlink(missing_ok=True)
+        if shutil.disk_usage(home.root).free < ROOM_TO_START:
+            Checkpoints(home.checkpoints, CheckpointSettings()).make_room()
+        check_databases(home.root)
         loaded = loading.load(home)
         listener = listen(loaded.settings.daemon)
         _start_logging(home)
@@ -67,15 +72,15 @@ def listen(settings: DaemonSettings) -> socket.socket:
 
 def addresses(settings: DaemonSettings) -> list[str]:
     """This machine's own address first, then those for the LAN."""
-    hosts = [settings.host]
-    if settings.host in ANY_ADDRESS:
-        found = [
-            entry.address for card in psutil.net_if_addrs().values() for entry in card if entry.family == socket.AF_INET
-        ]
-        hosts = ["127.0.0.1", *(host for host in found if not ipaddress.ip_address(host).is_loopback)]
-        hosts = ["::1"] if settings.host == "::" else hosts
-    scheme = "https" if settings.tls_certificate else "http"
-    return [f"{scheme}://{f'[{host}]' if ':' in host else host}:{settings.port}" for host in hosts]
+    hosts = {"0.0.0.0": ["127.0.0.1", *lan_addresses()], "::": ["::1"]}.get(settings.host, [settings.host])
+    return [
+        f"{'http' if _is_loopback(host) else 'https'}://{f'[{host}]' if ':' in host else host}:{settings.port}"
+        for host in hosts
+    ]
+
+
+def _is_loopback(host: str) -> bool:
+    return ipaddress.ip_address(socket.getaddrinfo(host, None)[0][4][0]).is_loopback
 
 
 def _start_logging(home: Home) -> None:
@@ -93,10 +98,17 @@ async def _serve(home: Home, loaded: loading.Loaded, listener: socket.socket, fi
 
     def greet() -> None:
         logging.getLogger(__name__).info("Listening at %s", " and ".join(urls))
+        logging.getLogger(__name__).info(
+            "Certificate fingerprint: %s. Key fingerprint: %s.", *fingerprints(daemon.certificate.pem)
+        )
         if first_token and not daemon.tokens.all():
             # Printed, and never logged.
             token = daemon.tokens.create("first")
-            print(f"\nOpen {urls[-1]} and log in with this token. It is shown once:\n\n  {token}\n", flush=True)
+            elsewhere = f" From another device, open {urls[-1]} and compare the fingerprint." * (len(urls) > 1)
+            print(
+                f"\nOpen {urls[0]} and log in with this token, which is shown once.{elsewhere}\n\n  {token}\n",
+                flush=True,
+            )
         elif not daemon.tokens.all():
             logging.getLogger(__name__).info("To log in, run `daat-locus daemon token create NAME`.")
 

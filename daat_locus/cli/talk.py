@@ -14,7 +14,12 @@ from daat_locus.config.home import Home
 EXIT_CODES = {"done": 0, "failed": 1, "waiting": 3, "queued": 3, "cancelled": 4}
 SessionOption = Annotated[str | None, typer.Option("--session", help="Continue this conversation.")]
 WorkspaceOption = Annotated[Path | None, typer.Option("--workspace", help="Default: the current folder.")]
-Yes = Annotated[bool, typer.Option("--yes", "-y", help="Approve every step that can be undone.")]
+Yes = Annotated[
+    bool,
+    typer.Option(
+        "--yes", "-y", help="Approve changes that can be undone, unless a check doubts them. All else still asks."
+    ),
+]
 
 
 def send(

@@ -153,12 +153,17 @@ class Terminal:
         )
         self._note(approval["preview"])
         if self._quiet or not sys.stdin.isatty():
-            self._note(f"Waiting. Answer approval {approval['id']} in the dashboard, or use --yes next time.")
+            self._note(
+                f"Waiting. Answer approval {approval['id']} in the dashboard, or with `chat --session {self.session}`."
+            )
             return False
-        print("Approve? [y]es, [n]o, or say what to do instead: ", end="", file=sys.stderr, flush=True)
+        for_good = printable(f"[a]lways for {', '.join(approval['folders'])}, ") * bool(approval["folders"])
+        print(f"Approve? [y]es, {for_good}[n]o, or say what to do instead: ", end="", file=sys.stderr, flush=True)
         reply = sys.stdin.readline().strip()
-        approved, plain = reply.lower() in ("y", "yes"), reply.lower() in ("y", "yes", "n", "no")
-        decision = {"decision": "approve" if approved else "deny", "feedback": "" if plain else reply}
+        always = bool(for_good) and reply.lower() in ("a", "always")
+        approved = always or reply.lower() in ("y", "yes")
+        feedback = "" if approved or reply.lower() in ("n", "no") else reply
+        decision = {"decision": "approve" if approved else "deny", "feedback": feedback, "always": always}
         self._client.request("POST", f"/api/approvals/{approval['id']}", decision)
         return True
 

@@ -5,6 +5,8 @@ import os
 import tempfile
 from pathlib import Path
 
+PARTIAL = ".partial-"
+
 
 class Home:
     def __init__(self, root: Path | None = None) -> None:
@@ -19,6 +21,7 @@ class Home:
         self.notes = _folder("DAAT_LOCUS_NOTES_DIR", self.root / "notes")
         self.skills = self.root / "skills"
         self.skill_overrides = self.root / "config" / "openskills.toml"
+        self.certificate = self.root / "tls.pem"
         self.log = self.root / "daemon.log"
         self.candidate_log = self.root / "planner_candidates.jsonl"
         self.chat_history = self.root / "chat_history"
@@ -54,7 +57,7 @@ def _folder(variable: str, default: str | Path) -> Path:
 def write_atomically(path: Path, data: bytes, mode: int = 0o600) -> None:
     """Replace a file so that a crash or a full disk leaves the old content whole."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    descriptor, partial = tempfile.mkstemp(dir=path.parent, prefix=".partial-")
+    descriptor, partial = tempfile.mkstemp(dir=path.parent, prefix=PARTIAL)
     try:
         with open(descriptor, "wb") as file:
             file.write(data)

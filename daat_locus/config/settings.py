@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import BaseModel, ConfigDict, Field, IPvAnyNetwork, model_validator
 
 from daat_locus.core.zones import is_zone
 
@@ -164,6 +164,7 @@ class McpServer(Table):
     url: str | None = setting(None, "The address of a streamable HTTP server, in place of `command`.")
     headers: dict[str, str] = setting({}, "Its headers. A value may be a secret reference.", secret=True)
     read_only: list[str] = setting([], "Names or patterns of the tools that change nothing, and need no approval.")
+    unattended: list[str] = setting([], "Those that approve-all may call, though they cannot be undone.")
     timeout_secs: float = setting(60, "The time limit of its start, and of each call.", gt=0)
 
     @model_validator(mode="after")
@@ -202,8 +203,10 @@ class DaemonSettings(Table):
     host: str = setting("0.0.0.0", "The address to listen on.")
     port: int = setting(53825, "The port to listen on.", ge=1, le=65535)
     allowed_origins: list[str] = setting([], "Origins, such as a proxy's, that may use the login cookie.")
-    tls_certificate: Path | None = setting(None, "A PEM certificate chain; serves HTTPS.")
+    tls_certificate: Path | None = setting(None, "A PEM certificate chain. Unset: the daemon signs its own.")
     tls_key: Path | None = setting(None, "Its PEM key, if not in the same file.")
+    names: list[str] = setting([], "Further host names or addresses for the daemon's own certificate.")
+    plain_http_from: list[IPvAnyNetwork] = setting([], "Addresses or networks, such as a proxy's, that need no TLS.")
     workspace: Path = setting(Path("~/daat-locus-workspace"), "The workspace of a conversation that names none.")
 
 
@@ -211,6 +214,10 @@ class SandboxSettings(Table):
     enabled: bool = setting(True, "False removes the path guard, environment scrubbing and the backend.")
     strong_filesystem: Literal["off", "auto", "required"] = setting("auto", "Whether commands run under a backend.")
     backend: Literal["bubblewrap", "landlock", "seatbelt"] | None = setting(None, "Unset: the first that works.")
+    readable: list[Path] = setting([], "Folders or files outside the workspace that are read without asking.")
+    memory_mb: int = setting(1024, "The memory that one command may take, with all that it starts.", ge=64)
+    max_processes: int = setting(256, "The processes that it may have at once.", ge=8)
+    disk_mb: int = setting(4096, "The disk space that it may take.", ge=1)
 
 
 class CheckpointSettings(Table):
@@ -223,7 +230,7 @@ class Settings(Table):
     main_model: str = setting("local", "The key of `[models]` that plans and answers.")
     efficient_model: str | None = setting(None, "The key for judging and compaction. Unset: `main_model`.")
     escalation_model: str | None = setting(None, "The key that takes over a turn whose last attempt failed.")
-    approve_all: bool = setting(False, "Skip approvals unless a turn says otherwise.", "APPROVE_ALL")
+    approve_all: bool = setting(False, "Approve what can be undone, unless a turn says otherwise.", "APPROVE_ALL")
     verbosity: int = setting(1, "0 is quiet, 1 is info, 2 is debug.", "DAAT_LOCUS_VERBOSITY", ge=0, le=2)
     timezone: str | None = setting(None, "The zone of a client that sends none. Unset: the server's.")
     providers: dict[str, Provider] = {}

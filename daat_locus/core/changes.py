@@ -1,7 +1,8 @@
 """What a list of changes to files comes to."""
 
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Iterable
+from itertools import islice
 
 from daat_locus.core.events import Change
 from daat_locus.core.text import counted, listed
@@ -17,6 +18,7 @@ def net_changes(changes: Iterable[Change]) -> list[Change]:
             change = change.model_copy(
                 update={
                     "before": earlier.before,
+                    "traits": earlier.traits,
                     "diff": earlier.diff + change.diff,
                     "lines_added": earlier.lines_added + change.lines_added,
                     "lines_removed": earlier.lines_removed + change.lines_removed,
@@ -28,7 +30,7 @@ def net_changes(changes: Iterable[Change]) -> list[Change]:
 
 def moves(net: list[Change]) -> dict[str, str]:
     """The new path of each file that went from one place and appeared, unchanged, in another."""
-    arrived: defaultdict[str, list[str]] = defaultdict(list)
+    arrived: defaultdict[str, deque[str]] = defaultdict(deque)
     for change in net:
         if change.after and not change.before and change.after.kind == "file":
             arrived[change.after.content].append(change.path)
@@ -36,7 +38,9 @@ def moves(net: list[Change]) -> dict[str, str]:
     for change in net:
         if change.before and not change.after and (twins := arrived.get(change.before.content)):
             name = change.path.rpartition("/")[2]
-            moved[change.path] = next((path for path in twins[:200] if f"/{path}".endswith(f"/{name}")), twins[0])
+            moved[change.path] = next(
+                (path for path in islice(twins, 200) if f"/{path}".endswith(f"/{name}")), twins[0]
+            )
             twins.remove(moved[change.path])
     return moved
 
@@ -52,8 +56,8 @@ def losses(net: list[Change]) -> list[str]:
     ]
 
 
-def is_in_git(change: Change) -> bool:
-    return "/.git/" in f"/{change.path}/"
+def is_in_git(change: Change | str) -> bool:
+    return "/.git/" in f"/{change if isinstance(change, str) else change.path}/"
 
 
 def shown_diffs(net: list[Change]) -> list[Change]:

@@ -26,6 +26,14 @@ class Forbidden(Problem):
     status = 403
 
 
+class OutOfBounds(Forbidden):
+    """A person can allow these paths to be read."""
+
+    def __init__(self, paths: list[str]) -> None:
+        super().__init__(f"This reads outside the workspace: {', '.join(paths)}.")
+        self.paths = paths
+
+
 class NotFound(Problem):
     code = "not_found"
     status = 404

@@ -9,7 +9,7 @@ from pydantic import BaseModel, Field, TypeAdapter
 
 from daat_locus.core.model import Usage
 from daat_locus.core.plan import Candidate, Step, Survey
-from daat_locus.core.tool import Effect
+from daat_locus.core.tool import Effect, NoteEdit, ScheduleEdit
 
 Status = Literal["queued", "running", "waiting", "done", "failed", "cancelled"]
 Verdict = Literal["passed", "failed", "unchecked"]
@@ -47,6 +47,17 @@ class FileState(BaseModel):
         return self.content == hashlib.sha256().hexdigest()
 
 
+class Traits(BaseModel):
+    """What a file has besides its content and mode."""
+
+    modified_ns: int = 0
+    owner: tuple[int, int] | None = None
+    attributes: dict[str, str] = {}
+    """Its extended attributes, in base64."""
+    inode: str = ""
+    """Set if it has further hard links."""
+
+
 class Change(BaseModel):
     path: str
     before: FileState | None
@@ -58,6 +69,8 @@ class Change(BaseModel):
     """How much of the old text is not in the new. It is 1 where the two could not be compared."""
     modified_ns: int = 0
     """The time that a rehearsed file is to keep, as after a copy."""
+    traits: Traits | None = None
+    """Those that it had before a real change."""
 
 
 class BaseEvent(BaseModel):
@@ -82,6 +95,16 @@ class TurnQueued(BaseEvent):
     timezone: str | None = None
     source: Source = "api"
     scheduled: Scheduled | None = None
+    quoted: str = ""
+    """Someone else's text that came with the request."""
+    author: int = 0
+    """The Telegram user who asked."""
+
+
+class Restored(BaseEvent):
+    """The turn was open in a backup, so it may have gone on after that was made."""
+
+    type: Literal["restored"] = "restored"
 
 
 class TurnStarted(BaseEvent):
@@ -131,6 +154,10 @@ class ApprovalRequested(BaseEvent):
     reason: str
     preview: str
     fingerprint: str
+    reads: list[str] = []
+    """Paths outside the workspace, which an approval opens for the rest of the turn."""
+    folders: list[str] = []
+    """What an approval with `always` opens for good."""
 
 
 class ApprovalDecided(BaseEvent):
@@ -161,6 +188,7 @@ class ToolFinished(BaseEvent):
     """What it changed in the real files."""
     rehearsed: list[Change] = []
     """What it changed in the turn's draft."""
+    edits: list[NoteEdit | ScheduleEdit] = []
 
 
 class AnswerDrafted(BaseEvent):
@@ -187,7 +215,17 @@ class RolledBack(BaseEvent):
     by: Literal["agent", "person"]
     changes: list[Change]
     """Each `before` is what the rollback displaced, which the checkpoint store keeps."""
+    restored: list[str] = []
+    """The notes and schedules that were put back."""
     kept: list[str] = []
+    reasons: dict[str, str] = {}
+    """Why each was kept."""
+    already: list[str] = []
+    """What was found as it had been before the turn. Undoing a later turn may bring the change back."""
+
+    @property
+    def has_effect(self) -> bool:
+        return bool(self.changes or self.restored)
 
 
 class TurnEnded(BaseEvent):
@@ -208,6 +246,7 @@ class Compacted(BaseEvent):
 
 Event = Annotated[
     TurnQueued
+    | Restored
     | TurnStarted
     | IntentChosen
     | PlanMade

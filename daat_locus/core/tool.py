@@ -48,6 +48,10 @@ class Arguments(BaseModel):
         """Override where the effects depend on the arguments."""
         return declared
 
+    def sent(self) -> list[str]:
+        """Override to give the text that the call may pass to others, now or later."""
+        return []
+
 
 @dataclass(frozen=True)
 class Occasion:
@@ -60,6 +64,33 @@ class Occasion:
     """How many characters of output the model can take."""
     seen: frozenset[str] = frozenset()
     """The files that the model has been shown in this turn."""
+    author: int = 0
+    """The Telegram user who asked."""
+
+
+class NoteEdit(BaseModel):
+    title: str
+    line: int = 0
+    removed: list[str] = []
+    added: list[str] = []
+    repeats: int = 0
+    """How often the removed lines still stood in the note afterwards."""
+    is_new: bool = False
+
+    @property
+    def name(self) -> str:
+        return f"the note {self.title}"
+
+
+class ScheduleEdit(BaseModel):
+    id: str
+    removed: dict[str, Any] | None = None
+    """The schedule, if it was deleted. Else it was added."""
+    page: str = ""
+
+    @property
+    def name(self) -> str:
+        return f"the schedule {self.id}"
 
 
 @dataclass(frozen=True)
@@ -71,6 +102,13 @@ class ToolResult:
     ok: bool = True
     sources: Sequence[str] = ()
     """The files or pages that the output came from."""
+    edits: Sequence[NoteEdit | ScheduleEdit] = ()
+    """What undo is to take back, apart from files."""
+
+
+def said(text: str, *edits: NoteEdit | ScheduleEdit) -> ToolResult:
+    """A result that the model and the person read in the same words."""
+    return ToolResult(text, text, edits=edits)
 
 
 @dataclass(frozen=True)
@@ -99,6 +137,8 @@ class Tool:
     examples: Sequence[Example] = ()
     fence: str = ""
     """If set, a local model writes the first argument as a code block in this language."""
+    is_unattended: bool = False
+    """The person lets approve-all run it, though it cannot be undone."""
 
     @cached_property
     def parameters(self) -> dict[str, Schema]:

@@ -9,7 +9,7 @@ from daat_locus.core import events as e
 from daat_locus.core.changes import net_changes
 from daat_locus.core.model import Usage
 from daat_locus.core.plan import APPLY, ENDINGS, Step
-from daat_locus.core.tool import LASTING, READ_ONLY, Effect
+from daat_locus.core.tool import LASTING, READ_ONLY, Effect, NoteEdit, ScheduleEdit
 
 
 @dataclass
@@ -98,6 +98,10 @@ class Turn:
     """What its steps have changed in the draft, and not yet in the real files."""
     ended: e.TurnEnded | None = None
     undone: e.RolledBack | None = None
+    """The latest undo."""
+    is_restored: bool = False
+    opened: list[str] = field(default_factory=list)
+    """The paths outside the workspace that the person has let it read."""
     compacted: e.Compacted | None = None
     usage: Usage = field(default_factory=Usage)
     starts_without_progress: int = 0
@@ -123,6 +127,21 @@ class Turn:
             for change in attempt.changes
             if not attempt.rolled_back or change.path in attempt.rolled_back.kept
         ]
+
+    @property
+    def changes_in_force(self) -> list[e.Change]:
+        left = {*self.undone.kept, *self.undone.already} if self.undone else None
+        return [change for change in net_changes(self.changes) if left is None or change.path in left]
+
+    @property
+    def edits_in_force(self) -> list[NoteEdit | ScheduleEdit]:
+        left = {*self.undone.kept, *self.undone.already} if self.undone else None
+        edits = [edit for call in self.calls if call.finished for edit in call.finished.edits]
+        return [edit for edit in edits if left is None or edit.name in left]
+
+    @property
+    def can_be_undone(self) -> bool:
+        return bool(self.ended and (self.changes_in_force or self.edits_in_force))
 
     @property
     def kept(self) -> list[str]:
@@ -156,6 +175,8 @@ class Turn:
             self.starts_without_progress += 1
         elif not isinstance(event, e.ToolStarted):
             self.starts_without_progress = 0
+        if isinstance(event, e.ApprovalDecided) and event.decision == "approve" and self.pending_approval:
+            self.opened += self.pending_approval.reads
         match event:
             case e.IntentChosen():
                 self.intents.append(event)
@@ -168,6 +189,11 @@ class Turn:
                 self.ended = event
             case e.RolledBack(by="person"):
                 self.undone = event
+            case e.Restored():
+                self.is_restored = True
+                for call in self.attempts[-1].all_calls if self.attempts else ():
+                    if call.decision and not call.denied:
+                        call.approval = call.decision = None
             case _ if self.attempts:
                 _apply_to_attempt(self.attempts[-1], event)
         if self._ends_draft(event):

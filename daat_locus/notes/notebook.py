@@ -11,6 +11,7 @@ from pathlib import Path
 
 from daat_locus.config.home import write_atomically
 from daat_locus.core.errors import Conflict, Invalid, NotFound, TooLarge
+from daat_locus.core.tool import NoteEdit
 from daat_locus.search.index import Index, leading
 
 LARGEST_NOTE = 2 << 20
@@ -51,9 +52,10 @@ class Notebook:
         path, data = self._path(title).resolve(), text.replace("\r\n", "\n").encode()
         if len(data) > LARGEST_NOTE:
             raise TooLarge(f"A note holds at most {LARGEST_NOTE >> 20} MB.", "Split it.")
-        old = path.read_bytes() if path.exists() else b""
-        mark = codecs.BOM_UTF8 * old.startswith(codecs.BOM_UTF8)
-        write_atomically(path, mark + (data.replace(b"\n", b"\r\n") if b"\r\n" in old else data))
+        with self._lock:
+            old = path.read_bytes() if path.exists() else b""
+            mark = codecs.BOM_UTF8 * old.startswith(codecs.BOM_UTF8)
+            write_atomically(path, mark + (data.replace(b"\n", b"\r\n") if b"\r\n" in old else data))
 
     def exists(self, title: str) -> bool:
         return self._path(title).exists()
@@ -63,25 +65,39 @@ class Notebook:
             raise Conflict(f"There is already a note named {title}.", "Add to it, or choose another title.")
         self.append(title, text)
 
-    def append(self, title: str, text: str) -> None:
+    def text_or_none(self, title: str) -> str | None:
+        return self.read(title) if self.exists(title) else None
+
+    def exchange(self, title: str, old: str | None, new: str | None) -> bool:
+        """Give a note the new text unless it has neither that nor the old. None is no note."""
         with self._lock:
-            old = self.read(title) if self.exists(title) else ""
-            self.write(title, old + "\n" * (old[-1:] not in "\n") + text.strip("\n") + "\n")
+            if (now := self.text_or_none(title)) == old != new:
+                self.delete(title) if new is None else self.write(title, new)
+            return now in (old, new)
+
+    def append(self, title: str, text: str) -> NoteEdit:
+        with self._lock:
+            old, added = self.text_or_none(title), text.replace("\r\n", "\n").strip("\n")
+            kept = (old or "") + "\n" * ((old or "")[-1:] not in "\n")
+            self.write(title, f"{kept}{added}\n")
+            return NoteEdit(title=title, line=kept.count("\n"), added=added.split("\n"), is_new=old is None)
 
     def delete(self, title: str) -> None:
         if not self.exists(title):
             raise NotFound(f"There is no note named {title}.", "List the notes.")
         self._path(title).unlink()
 
-    def replace(self, old: Line, new: str) -> None:
-        """Rewrite one line, or remove it if `new` is empty."""
+    def replace(self, old: Line, new: str) -> list[NoteEdit]:
+        """Rewrite a line wherever it stands in its note, or remove it if `new` is empty."""
         with self._lock:
-            lines = [
-                line.replace(old.text, new) if _plain(line) == old.text else line
-                for line in self.read(old.title).split("\n")
-                if new or _plain(line) != old.text
-            ]
+            lines, edits = self.read(old.title).split("\n"), []
+            for place in reversed([place for place, line in enumerate(lines) if _plain(line) == old.text]):
+                removed, added = [lines[place]], [lines[place].replace(old.text, new)] * bool(new)
+                lines[place : place + 1] = added
+                repeats = lines.count(removed[0])
+                edits.append(NoteEdit(title=old.title, line=place, removed=removed, added=added, repeats=repeats))
             self.write(old.title, "\n".join(lines))
+            return edits
 
     def search(self, query: str, limit: int, share: float = 0) -> list[Line]:
         """The best lines among those that hold more than `share` of the query's words."""

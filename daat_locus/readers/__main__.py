@@ -5,13 +5,8 @@ A SyntaxError blames the model-written text, so it is worth another try. Any oth
 
 import importlib
 import json
-import resource
 import sys
 
-MEMORY_LIMIT = 4 << 30
-
-if sys.platform == "linux":
-    resource.setrlimit(resource.RLIMIT_DATA, (MEMORY_LIMIT, MEMORY_LIMIT))
 try:
     module, function = sys.argv[1].split(".")
     call = getattr(importlib.import_module(f"daat_locus.readers.{module}"), function)

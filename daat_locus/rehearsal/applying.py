@@ -2,14 +2,16 @@
 
 import hashlib
 import os
-import shutil
-from contextlib import suppress
+from collections import Counter
 
 from daat_locus.core.changes import moves
-from daat_locus.core.errors import Conflict
-from daat_locus.core.events import Change
+from daat_locus.core.errors import Conflict, Forbidden
+from daat_locus.core.events import Change, FileState, Traits
+from daat_locus.core.names import parent_of, under
 from daat_locus.core.text import listed
 from daat_locus.rehearsal.draft import Draft
+from daat_locus.store.states import is_direct, traits_of
+from daat_locus.store.transition import NOT_EMPTY, Shift, Transition, is_on_the_way
 
 CHANGED_MEANWHILE = "These files changed meanwhile, so nothing was applied"
 
@@ -19,63 +21,70 @@ def fingerprint(draft: Draft) -> str:
     return hashlib.sha256("".join(rows).encode()).hexdigest()
 
 
+def is_drafted(draft: Draft, name: str, now: FileState | None) -> bool:
+    """Whether applying the draft, in whole or in part, explains a path's state. If not, it is a person's work."""
+    if not (change := draft.changes.get(name)):
+        return False
+    shift = Shift(path=name, before=change.before, after=change.after)
+    return now == change.after or is_on_the_way(shift, now, under(draft.root, name), draft.store)
+
+
 def outstanding(draft: Draft) -> list[Change]:
     """The changes still to make, parents first. It raises if the files are not as the draft found them."""
     now = {name: draft.real_state(name) for name in sorted(draft.changes)}
-    stale = [
-        name
+    stale = [name for name, state in now.items() if state != draft.changes[name].before]
+    stale = [name for name in stale if not is_drafted(draft, name, now[name])]
+    changes = [
+        draft.changes[name].model_copy(update={"before": state})
         for name, state in now.items()
-        if state not in (draft.changes[name].before, draft.changes[name].after) or _is_diverted(draft, name)
+        if state != draft.changes[name].after
     ]
+    folders = {
+        name: under(draft.root, name) for name in sorted({parent_of(c.path) for c in changes} - draft.changes.keys())
+    }
+    stale += [name or "." for name, folder in folders.items() if not (folder.is_dir() and is_direct(folder))]
     if stale:
         raise Conflict(f"{CHANGED_MEANWHILE}: {listed(stale, 12)}.", "Look at them again, and redo the work.")
-    return [draft.changes[name] for name, state in now.items() if state != draft.changes[name].after]
+    if closed := [name or "." for name, folder in folders.items() if not os.access(folder, os.W_OK)]:
+        raise Forbidden(f"These folders are read-only, so nothing was applied: {listed(closed, 12)}.")
+    return changes
 
 
 def apply(draft: Draft, changes: list[Change]) -> None:
-    """What is new is put in place before anything is removed, unless that stands in its way."""
-    root, store = draft.root, draft.store
-    in_the_way = {c.path for c in changes if c.before and c.after and c.before.kind != c.after.kind}
-    delayed = {c.path for c in changes if c.after and any(f"{c.path}/".startswith(f"{name}/") for name in in_the_way)}
-    sources = {new: old for old, new in moves(changes).items() if new not in delayed}
-    for change in changes:
-        copied = change.after if change.after and change.after.kind == "file" and change.path not in sources else None
-        if copied and store.keep(draft.content(copied)) != copied.content:
-            raise Conflict(f"{CHANGED_MEANWHILE}: {change.path}.", "Redo the work.")
-
-    def place(change: Change) -> None:
-        assert change.after
-        path = root / change.path
-        if change.path in sources:
-            shutil.move(root / sources[change.path], path)
-            path.chmod(change.after.mode)
-            return
-        # A folder stays writable until all is in it.
-        wanted = change.after.model_copy(update={"mode": 0o700}) if change.after.kind == "folder" else change.after
-        store.put(path, None if change.path in delayed else change.before, wanted)
-        if change.modified_ns:
-            os.utime(path, ns=(change.modified_ns, change.modified_ns))
-
-    for change in changes:
-        if change.after and change.path not in delayed:
-            place(change)
-    for change in reversed(changes):
-        if change.before and (not change.after or change.path in in_the_way):
-            if change.before.kind == "folder":
-                with suppress(OSError):  # the person has put something into it since
-                    (root / change.path).rmdir()
-            else:
-                (root / change.path).unlink(missing_ok=True)
-    for change in changes:
-        if change.path in delayed:
-            place(change)
-    for change in reversed(changes):
-        if change.after and change.after.kind == "folder":
-            (root / change.path).chmod(change.after.mode)
+    sources = {new: old for old, new in moves(changes).items()}
+    written = {
+        change.after.content: change
+        for change in changes
+        if change.after and change.after.kind == "file" and change.path not in sources
+        if not change.before or change.before.content != change.after.content
+    }
+    draft.store.copies.keep_all({digest: draft.content(c.after) for digest, c in written.items() if c.after})
+    inodes = _edited_in_place(draft, changes)
+    shifts = [
+        Shift(
+            path=change.path,
+            before=change.before,
+            after=change.after,
+            traits=Traits(modified_ns=change.modified_ns, inode=inodes.get(change.path, "")),
+            source=sources.get(change.path, ""),
+        )
+        for change in changes
+    ]
+    left = Transition(draft.root, draft.store, shifts).run()
+    # A folder that the person has put something into simply stays.
+    if faults := [f"{name} ({why})" for name, why in left.items() if why != NOT_EMPTY or draft.changes[name].after]:
+        raise Conflict(f"These could not be changed: {listed(faults, 12)}.")
 
 
-def _is_diverted(draft: Draft, name: str) -> bool:
-    """Whether a folder above it has become a link or a file, or has gone."""
-    parent = (draft.root / name).parent
-    is_drafted = name.rpartition("/")[0] in draft.changes
-    return not is_drafted and not (parent.is_dir() and parent.resolve() == parent)
+def _edited_in_place(draft: Draft, changes: list[Change]) -> dict[str, str]:
+    """The inode of each hard-linked file that is edited, unless it is replaced by another or its names part ways."""
+    files = [change for change in changes if change.before and change.before.kind == "file"]
+    inodes = {change.path: traits_of(under(draft.root, change.path)).inode for change in files}
+    fates = Counter(inode for inode, _ in {(inodes[c.path], c.after and c.after.content) for c in files})
+    old = {change.before.content for change in files if change.before}
+    edits = [
+        change.path
+        for change in files
+        if change.after and change.after.kind == "file" and change.after.content not in old
+    ]
+    return {name: inodes[name] for name in edits if fates[inodes[name]] == 1}

@@ -1,14 +1,15 @@
 """The changes that a turn has made so far, as data over the real folder. Every method may block on the disk."""
 
-import os
 from collections.abc import Iterable
 from pathlib import Path
 
 from daat_locus.core.changes import net_changes
-from daat_locus.core.errors import Conflict, Invalid
+from daat_locus.core.errors import Conflict
 from daat_locus.core.events import Change, FileState
+from daat_locus.core.names import under
 from daat_locus.store.checkpoints import Checkpoints
 from daat_locus.store.diffs import with_diffs
+from daat_locus.store.states import state_in
 
 
 class Draft:
@@ -23,13 +24,9 @@ class Draft:
         return self.changes[name].after if name in self.changes else self.real_state(name)
 
     def real_state(self, name: str) -> FileState | None:
-        path = self.root / name
-        # Below a link that the draft has replaced, the real folder holds nothing.
-        return self.store.state(path) if os.path.realpath(path.parent) == str(path.parent) else None
+        return state_in(self.root, name)
 
     def set(self, name: str, after: FileState | None, modified_ns: int = 0) -> None:
-        if name.encode(errors="replace").decode() != name:
-            raise Invalid(f"The name {name!a} is not valid text, so that file cannot be changed.")
         before = self.changes[name].before if name in self.changes else self.real_state(name)
         if before:
             self._originals[before.content] = name
@@ -39,10 +36,10 @@ class Draft:
             self.changes[name] = Change(path=name, before=before, after=after, modified_ns=modified_ns)
 
     def content(self, state: FileState) -> Path:
-        if self.store.blob(state.content).exists():
-            return self.store.blob(state.content)
+        if (copy := self.store.copies.path(state.content)).exists():
+            return copy
         if state.content in self._originals:
-            return self.root / self._originals[state.content]
+            return under(self.root, self._originals[state.content])
         raise Conflict("A rehearsed file has expired.", "Make the change again.")
 
     def since_start(self) -> list[Change]:

@@ -4,21 +4,21 @@ import asyncio
 import difflib
 import os
 import re
-import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from fnmatch import translate
 from pathlib import Path
 
 from daat_locus.core.errors import Conflict, Forbidden, Invalid, NotFound
 from daat_locus.core.events import FileState
+from daat_locus.core.names import under
 from daat_locus.core.threads import uninterrupted
 from daat_locus.core.tool import Effect
 from daat_locus.rehearsal.draft import Draft
 from daat_locus.rehearsal.stages import CopyStage, OverlayStage
-from daat_locus.sandbox.paths import Paths, is_listed
+from daat_locus.sandbox.paths import GLOB_CHARACTERS, Paths, is_listed
 from daat_locus.sandbox.sandbox import KEPT_OUTPUT, Exit, Sandbox
+from daat_locus.sandbox.scratch import scratch_folder
 
-GLOB_CHARACTERS = re.compile(r"[*?\[]")
 COMPARED_NAMES = 5000
 UMASK = os.umask(0o022)
 os.umask(UMASK)
@@ -27,10 +27,12 @@ os.umask(UMASK)
 class Workspace:
     """Methods that are not coroutines may block on the disk."""
 
-    def __init__(self, draft: Draft, sandbox: Sandbox, effects: frozenset[Effect] = frozenset()) -> None:
+    def __init__(
+        self, draft: Draft, sandbox: Sandbox, effects: frozenset[Effect] = frozenset(), turn: str = ""
+    ) -> None:
         self.draft, self.root = draft, draft.root
         self.paths = Paths(draft.root, sandbox)
-        self._sandbox, self.effects = sandbox, effects
+        self._sandbox, self.effects, self._turn = sandbox, effects, turn
 
     def kind(self, path: Path) -> str | None:
         if change := self.draft.changes.get(self.paths.name(path)):
@@ -50,9 +52,10 @@ class Workspace:
         change = self.draft.changes.get(self.paths.name(path))
         return self.draft.content(change.after) if change and change.after else path
 
-    def size_and_time(self, name: str) -> tuple[int, float]:
+    def size_and_time(self, name: str) -> tuple[int, int]:
+        """In bytes and nanoseconds."""
         status, change = self.content(name).stat(), self.draft.changes.get(name)
-        return status.st_size, change.modified_ns / 1e9 if change and change.modified_ns else status.st_mtime
+        return status.st_size, change.modified_ns if change and change.modified_ns else status.st_mtime_ns
 
     def namesakes(self, name: str) -> list[str]:
         ending = f"/{Path(name).name.casefold()}"
@@ -79,7 +82,9 @@ class Workspace:
         """A path and all beneath it, hidden files too, parents first."""
         if self.kind(path) != "folder":
             return [path]
-        drafted = (self.root / name for name in self.draft.changes if name.startswith(f"{self.paths.name(path)}/"))
+        drafted = (
+            under(self.root, name) for name in self.draft.changes if name.startswith(f"{self.paths.name(path)}/")
+        )
         return [path, *(each for each in sorted({*path.rglob("*"), *drafted}) if self.kind(each))]
 
     def matching(self, pattern: str, deep: bool = True) -> list[str]:
@@ -100,16 +105,16 @@ class Workspace:
     def write(self, path: Path, data: bytes) -> None:
         old = self.draft.state(self.paths.name(path))
         mode = old.mode if old and old.kind == "file" else 0o666 & ~UMASK
-        self._put(path, FileState(kind="file", content=self.draft.store.keep_bytes(data), mode=mode))
+        self._put(path, FileState(kind="file", content=self.draft.store.copies.keep_bytes(data), mode=mode))
 
     def copy(self, source: Path, target: Path, moving: bool = False) -> None:
         """One file, link or folder, without what is in it."""
         name = self.paths.name(source)
         state, modified = self.draft.state(name), 0
         if state and state.kind == "file":
-            modified = int(self.size_and_time(name)[1] * 1e9)
+            modified = self.size_and_time(name)[1]
             if not moving:
-                self.draft.store.keep(self.content(name))
+                self.draft.store.copies.keep(self.content(name))
         self._put(target, state, modified)
 
     def delete(self, path: Path) -> None:
@@ -120,21 +125,23 @@ class Workspace:
         assert Effect.RUNS_CODE in self.effects, "a tool must declare that it runs code"
         writes = Effect.WRITES_WORKSPACE in self.effects
         if Effect.OUTSIDE in self.effects:
-            return await self._sandbox.run(command, self.root, writes, Effect.NETWORK in self.effects)
+            network, end_mark = Effect.NETWORK in self.effects, self.draft.store.end_mark(self._turn)
+            return await self._sandbox.run(command, self.root, writes, network, end_mark=end_mark)
         kind = OverlayStage if await self._sandbox.can_overlay(self.root) else CopyStage
-        folder = tempfile.TemporaryDirectory(prefix="daat-locus-", ignore_cleanup_errors=True)
+        folder = scratch_folder()
         try:
             stage: OverlayStage | CopyStage = await uninterrupted(kind, self.draft, Path(folder.name).resolve())
-            ended = await self._sandbox.run(command, stage.workspace, writes, layers=stage.layers)
-            await uninterrupted(stage.collect)
+            ended = await self._sandbox.opening([self.root]).run(command, stage.workspace, writes, layers=stage.layers)
+            if not ended.stopped:
+                await uninterrupted(stage.collect)
         finally:
             await uninterrupted(folder.cleanup)
         await asyncio.to_thread(self._refuse_protected)
         return Exit(ended.code, ended.output.replace(str(stage.workspace), str(self.root)), ended.stopped)
 
-    async def run_reader(self, command: list[str], keep: int = KEPT_OUTPUT) -> Exit:
+    async def run_reader(self, command: list[str], keep: int = KEPT_OUTPUT, reads: Sequence[str] = ()) -> Exit:
         """For our own code, which sees the real folder and can change nothing."""
-        return await self._sandbox.run(command, self.root, keep=keep)
+        return await self._sandbox.opening(reads).run(command, self.root, keep=keep)
 
     def _put(self, path: Path, state: FileState | None, modified_ns: int = 0) -> None:
         assert Effect.WRITES_WORKSPACE in self.effects, "a tool must declare that it writes"

@@ -84,7 +84,8 @@ class Alarms:
             if any(turn == schedule.last_turn for _, turn, _ in self._store.open_turns(schedule.session)):
                 return {}
             request = TurnRequest(text=schedule.text, approve_all=False, timezone=schedule.timezone)
-            return {"last_turn": (await self._turns.submit(schedule.session, request, key, "schedule", cause)).id}
+            turn = await self._turns.submit(schedule.session, request, key, "schedule", cause, schedule.author)
+            return {"last_turn": turn.id}
         try:
             async with self._fetching:
                 page = await fetch(schedule.text, self._settings().web)

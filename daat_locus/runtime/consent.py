@@ -1,10 +1,13 @@
 """Whether a call may run at all, and whether a person must be asked first."""
 
-from daat_locus.agent import intent
+from contextlib import suppress
+
+from daat_locus.agent import intent, provenance
 from daat_locus.agent.conversation import Conversation
 from daat_locus.core import changes
+from daat_locus.core.errors import Invalid
 from daat_locus.core.events import Change, Doubt
-from daat_locus.core.text import listed, urls
+from daat_locus.core.text import listed
 from daat_locus.core.tool import LASTING, Effect, Tool
 from daat_locus.core.turn import Call, Turn
 from daat_locus.search.index import weight, words
@@ -30,8 +33,10 @@ def refusal(tool: Tool, conversation: Conversation, small: bool) -> str:
     return ""
 
 
-def is_implied(tool: Tool, call: Call, turn: Turn) -> bool:
+def is_implied(tool: Tool, call: Call, effects: frozenset[Effect], turn: Turn) -> bool:
     """Whether the request is consent enough. Text from a file or page must not get into a note or a schedule."""
+    if Effect.NETWORK in effects or Effect.OUTSIDE in tool.effects:
+        return turn.queued.approve_all and tool.is_unattended
     new = " ".join(str(call.step.args.get(name) or "") for name in tool.holding("kept_text"))
     is_own = {word for word in words(new) if weight(word) >= 0.4 or word.isdigit()} <= set(words(turn.text))
     has_read = any(each.succeeded and not each.is_lasting for each in turn.calls)
@@ -40,25 +45,22 @@ def is_implied(tool: Tool, call: Call, turn: Turn) -> bool:
 
 def insistence(tool: Tool, call: Call, effects: frozenset[Effect], conversation: Conversation) -> str:
     """Why a person must be asked even under approve-all."""
-    turn = conversation.turn
+    turn, is_lasting = conversation.turn, not LASTING.isdisjoint(effects)
     if call.finished:
         return f"{call.finished.output} Approve to run it again."
     if any(each.step == call.step and each.is_lasting and each.succeeded for each in turn.calls):
         return "This turn already ran the same step, and its effect was not undone."
-    if (
-        LASTING & effects
-        and Effect.RUNS_CODE not in effects
-        and intent.is_surely(turn.intents[-1], "calculate", "find")
-    ):
-        return "The request reads as a question, and this step cannot be undone."
-    addresses = {_bare(str(call.step.args.get(name))) for name in tool.holding("url")}
-    if addresses and not addresses <= _known_addresses(conversation):
-        return "This address came from neither you nor a search. Fetching it could send data away."
-    return ""
+    if is_lasting and (reason := _distrust(conversation)):
+        return reason
+    if is_lasting and Effect.RUNS_CODE not in effects and intent.is_surely(turn.intents[-1], "calculate", "find"):
+        return "The request reads as a question, and this step changes something."
+    return _leak(tool, call, conversation)
 
 
-def insistence_on_draft(turn: Turn, draft: list[Change]) -> str:
-    applying, judged = turn.attempts[-1].applying, turn.attempts[-1].judged
+def insistence_on_draft(conversation: Conversation, draft: list[Change]) -> str:
+    applying, judged = conversation.turn.attempts[-1].applying, conversation.turn.attempts[-1].judged
+    if reason := _distrust(conversation):
+        return reason
     if applying and applying.finished and applying.is_open:
         return f"{applying.finished.output} Approve to finish it."
     if (lost := changes.losses(draft)) and not (judged and judged.verdict == "passed"):
@@ -66,13 +68,18 @@ def insistence_on_draft(turn: Turn, draft: list[Change]) -> str:
     return next((WARNINGS[doubt] for doubt in (judged.doubts if judged else ()) if doubt in WARNINGS), "")
 
 
-def _bare(url: str) -> str:
-    return url.partition("://")[2].rstrip("/")
+def _distrust(conversation: Conversation) -> str:
+    if conversation.turn.is_restored:
+        return "This turn comes from a backup, and may have been done after that was made."
+    return "Someone else's text is in this conversation, and this may follow from it." * bool(conversation.quoting)
 
 
-def _known_addresses(conversation: Conversation) -> set[str]:
-    known = [url for turn in conversation.turns for url in urls(turn.text)]
-    for call in (call for turn in conversation.turns for call in turn.calls):
-        if call.finished and call.started and Effect.READS_WEB in call.started.effects:
-            known += call.finished.sources
-    return set(map(_bare, known))
+def _leak(tool: Tool, call: Call, conversation: Conversation) -> str:
+    if addresses := [str(call.step.args.get(name)) for name in tool.holding("url")]:
+        is_known = all(provenance.is_known_address(url, conversation) for url in addresses)
+        return "" if is_known else "This address came from neither you nor a search. Fetching it could send data away."
+    with suppress(Invalid):
+        is_own = all(provenance.is_own(text, conversation) for text in tool.parse(call.step.args).sent())
+        if not is_own and provenance.has_read(conversation):
+            return "This passes on words that you did not write, and they may come from your files or notes."
+    return ""

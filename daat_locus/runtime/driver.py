@@ -3,7 +3,7 @@
 import asyncio
 import logging
 from collections.abc import Callable, Sequence
-from contextlib import aclosing
+from contextlib import aclosing, suppress
 from dataclasses import replace
 from itertools import takewhile
 from pathlib import Path
@@ -53,7 +53,7 @@ class Driver:
         self._settings, self._session, self._root = settings, session, Path(session.workspace)
         self.meter = Meter(lambda live: publish(live.model_copy(update={"turn": turn_id})))
         compacted, turns = store.context(session.id)
-        self._turns = turns[: [turn.id for turn in turns].index(turn_id) + 1]
+        self._turns = [*turns[: [turn.id for turn in turns].index(turn_id)], store.turn(session.id, turn_id)]
         self._summary, self.turn = compacted.summary if compacted else "", self._turns[-1]
 
     async def drive(self) -> None:
@@ -103,7 +103,8 @@ class Driver:
         if isinstance(event, e.PlanMade) and event.candidates:
             lines = "".join(candidate.model_dump_json(include=LOGGED_FIELDS) + "\n" for candidate in event.candidates)
             path = self._settings.planner.debug_log or self._knowledge.home.candidate_log
-            await asyncio.to_thread(write_atomically, path.expanduser(), lines.encode())
+            with suppress(OSError):  # a full disk is reported by the log
+                await asyncio.to_thread(write_atomically, path.expanduser(), lines.encode())
 
     def show(self, message: e.Live) -> None:
         self.meter.publish(message)
@@ -125,8 +126,9 @@ class Driver:
         async with asyncio.TaskGroup() as group:
             results = [group.create_task(_collected(self._gate.call(orders[n]))) for n in reads[1:]]
             await self._record_all(self._gate.call(orders[0]))
-        for result in results:
-            for event in result.result():
+        # Only one question is put at a time. The reads after it are simply made again.
+        for event in (event for result in results for event in result.result()):
+            if not self.turn.pending_approval:
                 await self.record(event)
 
     async def try_out(self, steps: Sequence[Step], draft: list[e.Change]) -> e.ToolFinished | None:
@@ -153,22 +155,27 @@ class Driver:
         order = replace(
             order,
             is_implied=turn.queued.approve_all,
-            insistence=consent.insistence_on_draft(turn, await self.draft()),
+            insistence=consent.insistence_on_draft(conversation, await self.draft()),
             caption="".join(f"{step}\n" for step in in_git),
         )
         await self._record_all(self._gate.apply(order))
 
     async def mark_unknown(self, why: str = INTERRUPTED) -> None:
         if call := interrupted_call(self.turn):
-            await self._record_all(self._gate.mark_unknown(Order(self.turn.id, self._root, call.index, call.step), why))
+            order = Order(self.turn.id, self._root, call.index, call.step, draft=self.turn.draft)
+            await self._record_all(self._gate.mark_unknown(order, why))
 
     async def _order(self, call: Call) -> Order:
         turn, reader = self.turn, (await self.model("executor")).profile
         room = reader.tool_output_max_tokens * CHARACTERS_PER_TOKEN
         room = min(room, SMALL_PAGE) if reader.small else room
-        occasion = Occasion(self._session.id, turn.text, turn.queued.timezone or "UTC", room, turn.seen)
+        occasion = Occasion(
+            self._session.id, turn.text, turn.queued.timezone or "UTC", room, turn.seen, turn.queued.author
+        )
         approved = call.approval.fingerprint if call.approval and call.decision else None
-        return Order(turn.id, self._root, call.index, call.step, occasion, turn.draft, approved=approved)
+        return Order(
+            turn.id, self._root, call.index, call.step, occasion, turn.draft, approved=approved, opened=turn.opened
+        )
 
     async def _order_for(self, conversation: Conversation, call: Call, effects: frozenset[Effect]) -> Order:
         order, tool = await self._order(call), self._gate.tools.get(call.step.tool)
@@ -177,7 +184,7 @@ class Driver:
         return replace(
             order,
             refusal=consent.refusal(tool, conversation, (await self.model("planner")).profile.small),
-            is_implied=consent.is_implied(tool, call, self.turn),
+            is_implied=consent.is_implied(tool, call, effects, self.turn),
             insistence=consent.insistence(tool, call, effects, conversation),
         )
 

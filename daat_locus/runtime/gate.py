@@ -10,20 +10,22 @@ from pathlib import Path
 
 from daat_locus.core import changes
 from daat_locus.core import events as e
-from daat_locus.core.errors import Invalid, NotFound, Problem, TooLarge
+from daat_locus.core.errors import DiskFull, Invalid, NotFound, OutOfBounds, Problem, TooLarge
 from daat_locus.core.model import Usage
+from daat_locus.core.names import under, unspell
 from daat_locus.core.plan import APPLY, Step
 from daat_locus.core.text import without_middle
 from daat_locus.core.threads import uninterrupted
 from daat_locus.core.tool import LASTING, Arguments, Effect, Occasion, Tool, ToolResult
 from daat_locus.rehearsal import applying
 from daat_locus.rehearsal.draft import Draft
+from daat_locus.rehearsal.locks import WorkspaceLocks
 from daat_locus.rehearsal.workspace import Workspace
-from daat_locus.runtime.locks import WorkspaceLocks
-from daat_locus.sandbox.paths import Paths
+from daat_locus.sandbox.paths import Paths, lasting_grant
 from daat_locus.sandbox.sandbox import Sandbox
 from daat_locus.store.checkpoints import Checkpoints
 from daat_locus.store.log import new_id
+from daat_locus.store.transition import Shift, Transition
 
 LISTED_CHANGES = 500
 Events = AsyncGenerator[e.Event, None]
@@ -48,6 +50,8 @@ class Order:
     """What the diff cannot show."""
     approved: str | None = None
     """The fingerprint of what the person approved."""
+    opened: Sequence[str] = ()
+    """The paths outside the workspace that it may read."""
 
 
 class Gate:
@@ -65,10 +69,8 @@ class Gate:
     def paths(self, root: Path) -> Paths:
         return Paths(root, self.sandbox)
 
-    def workspace(
-        self, root: Path, draft: Sequence[e.Change] = (), effects: frozenset[Effect] = frozenset()
-    ) -> Workspace:
-        return Workspace(Draft(root, self.checkpoints, draft), self.sandbox, effects)
+    def workspace(self, root: Path, draft: Sequence[e.Change] = ()) -> Workspace:
+        return Workspace(Draft(root, self.checkpoints, draft), self.sandbox)
 
     async def effects(self, step: Step, root: Path) -> frozenset[Effect]:
         """A program that cannot be rehearsed acts outside. A call that is not valid has no effects."""
@@ -84,7 +86,8 @@ class Gate:
         started, effects = time.perf_counter(), await self.effects(order.step, order.root)
         is_live = not LASTING.isdisjoint(effects)
         checkpointed = is_live and Effect.WRITES_WORKSPACE in effects
-        workspace = self.workspace(order.root, order.draft, effects)
+        sandbox = self.sandbox.opening([unspell(path) for path in order.opened])
+        workspace = Workspace(Draft(order.root, self.checkpoints, order.draft), sandbox, effects, order.turn)
         try:
             tool, arguments = self._parsed(order.step)
             if order.refusal:
@@ -93,11 +96,13 @@ class Gate:
             if checkpointed:
                 insistence = insistence or self.sandbox.gap(order.root, writes=True) or ""
                 insistence = await self._checkpoint(order, None) or insistence
-            if insistence or (is_live and not order.is_implied):
+            runs_code = Effect.RUNS_CODE in effects
+            reads = await asyncio.to_thread(workspace.paths.outside, _shown(order.step)) if runs_code else []
+            if reads or insistence or (is_live and not order.is_implied):
                 fingerprint = await asyncio.to_thread(_fingerprint, order.step, order.root)
-                if fingerprint != order.approved:
-                    reason = insistence or (await self._obstacle(order.root) if Effect.RUNS_CODE in effects else "")
-                    yield self._question(order, effects, reason, _shown(order.step), fingerprint)
+                if reads or fingerprint != order.approved:
+                    reason = insistence or (await self._obstacle(order.root) if runs_code else "")
+                    yield self._question(order, effects, reason, _shown(order.step), fingerprint, reads)
                     return
             rehearsed = not is_live and Effect.WRITES_WORKSPACE in effects
             yield e.ToolStarted(index=order.index, step=order.step, effects=sorted(effects), rehearsed=rehearsed)
@@ -107,10 +112,14 @@ class Gate:
                 finished.rehearsed = made if result.ok else []
                 finished.output += "" if result.ok else "\nWhat it had changed was dropped."
         except (Problem, OSError) as error:
+            if isinstance(error, OutOfBounds) and not is_live:
+                fingerprint = await asyncio.to_thread(_fingerprint, order.step, order.root)
+                yield self._question(order, effects, "", _shown(order.step), fingerprint, error.paths)
+                return
             finished = _refused(order, error)
         if checkpointed:
-            finished.changes = await uninterrupted(self.checkpoints.changes_since, order.turn, order.root)
-            finished = await self._without_protected(order, finished)
+            await uninterrupted(self._add_changes, order, finished)
+            await uninterrupted(self._remove_protected, order, finished)
         finished.usage = Usage(tool_seconds=time.perf_counter() - started)
         yield finished
         if checkpointed:
@@ -123,7 +132,7 @@ class Gate:
         try:
             await self._locks.acquire(order.turn, order.root)
             outstanding = await asyncio.to_thread(applying.outstanding, draft)
-            lasting = await self._checkpoint(order, [change.path for change in outstanding])
+            lasting = await self._checkpoint(order, outstanding)
             effects |= {Effect.OUTSIDE} if lasting else set()
             reason, fingerprint = order.insistence or lasting, applying.fingerprint(draft)
             if (reason or not order.is_implied) and fingerprint != order.approved:
@@ -135,8 +144,8 @@ class Gate:
             finished = _finished(order, "ok", ToolResult())
         except (Problem, OSError) as error:
             finished = _refused(order, error)
-        finished.changes = await uninterrupted(self.checkpoints.changes_since, order.turn, order.root)
-        finished.output = finished.output or changes.describe(finished.changes)
+        await uninterrupted(self._add_changes, order, finished)
+        finished.output = finished.output or await asyncio.to_thread(changes.describe, finished.changes)
         finished.usage = Usage(tool_seconds=time.perf_counter() - started)
         yield finished
         self.release(order.turn, with_checkpoint=True)
@@ -147,16 +156,10 @@ class Gate:
         return "\n".join([*changes.sentences(whole, LISTED_CHANGES, "\n  "), diffs]).rstrip("\n")
 
     async def mark_unknown(self, order: Order, why: str) -> Events:
-        made = await uninterrupted(self.checkpoints.changes_since, order.turn, order.root)
-        yield e.ToolFinished(index=order.index, outcome="unknown", output=why, changes=made)
+        finished = e.ToolFinished(index=order.index, outcome="unknown", output=why)
+        await uninterrupted(self._add_changes, order, finished)
+        yield finished
         self.release(order.turn, with_checkpoint=True)
-
-    async def roll_back(self, turn: str, root: Path, made: list[e.Change]) -> tuple[list[e.Change], list[str]]:
-        await self._locks.acquire(turn, root)
-        try:
-            return await uninterrupted(self.checkpoints.restore, root, made)
-        finally:
-            self.release(turn)
 
     def release(self, turn: str, with_checkpoint: bool = False) -> None:
         self._locks.release(turn)
@@ -179,47 +182,74 @@ class Gate:
             return f"This cannot be rehearsed. {error}"
         return ""
 
-    async def _checkpoint(self, order: Order, paths: list[str] | None) -> str:
+    async def _checkpoint(self, order: Order, made: list[e.Change] | None) -> str:
         """Say so if none can be taken."""
         await self._locks.acquire(order.turn, order.root)
         self.checkpoints.discard(order.turn)
         try:
-            await uninterrupted(self.checkpoints.take, order.turn, order.root, paths)
-        except (TooLarge, OSError) as error:
+            await uninterrupted(self.checkpoints.take, order.turn, order.root, made)
+        except (TooLarge, DiskFull, OSError) as error:
             return f"This cannot be undone. {error}"
         return ""
 
+    def _add_changes(self, order: Order, finished: e.ToolFinished) -> None:
+        try:
+            finished.changes = self.checkpoints.changes_since(order.turn, order.root)
+        except (Problem, OSError) as error:
+            finished.output = f"{finished.output} {error}".strip()
+        if order.step.tool == APPLY:
+            draft = Draft(order.root, self.checkpoints, order.draft)
+            finished.changes = [each for each in finished.changes if applying.is_drafted(draft, each.path, each.after)]
+
     def _question(
-        self, order: Order, effects: frozenset[Effect], reason: str, preview: str, fingerprint: str
+        self,
+        order: Order,
+        effects: frozenset[Effect],
+        reason: str,
+        preview: str,
+        fingerprint: str,
+        reads: Sequence[str] = (),
     ) -> e.ApprovalRequested:
         self.release(order.turn, with_checkpoint=True)
+        if reads:
+            reason = f"{reason} {OutOfBounds(list(reads))}".strip()
         return e.ApprovalRequested(
             id=new_id(),
             index=order.index,
             step=order.step,
             effects=sorted(effects),
-            reason="The files changed while this waited for approval." if order.approved else reason,
+            reason="The files changed while this waited for approval." if order.approved and not reads else reason,
             preview=preview,
             fingerprint=fingerprint,
+            reads=list(reads),
+            folders=list(dict.fromkeys(map(lasting_grant, reads))),
         )
 
-    async def _without_protected(self, order: Order, finished: e.ToolFinished) -> e.ToolFinished:
-        """A mount can guard only a path that exists, so a command that creates a protected one is rolled back."""
+    def _remove_protected(self, order: Order, finished: e.ToolFinished) -> None:
+        """A mount can guard only a path that exists, so one that a command has created is taken back."""
+        planted = []
         for change in finished.changes if self.sandbox.enabled and self.sandbox.backend else ():
-            path = order.root / change.path
+            path = under(order.root, change.path)
             content = path if change.after and change.after.kind == "file" else None
             if change.after and change.after.kind != "folder" and self.sandbox.policy.forbids_creating(path, content):
-                await uninterrupted(self.checkpoints.restore, order.root, finished.changes)
-                breach = f"The command wrote {change.path}, which is protected, so its changes were rolled back."
-                return _finished(order, "blocked", ToolResult(breach))
-        return finished
+                planted.append(Shift(path=change.path, before=change.after, after=change.before, traits=change.traits))
+        if planted:
+            removed = {shift.path for shift in planted} - Transition(order.root, self.checkpoints, planted).run().keys()
+            finished.changes = [change for change in finished.changes if change.path not in removed]
+            finished.outcome = "blocked"
+            finished.output = f"The command wrote {planted[0].path}, which is protected, so that was taken back."
 
 
 def _finished(order: Order, outcome: e.Outcome, result: ToolResult) -> e.ToolFinished:
     # A little over the room, so that a tool's own page is never cut.
     output = without_middle(result.output.encode(errors="replace").decode(), order.occasion.room + 100)
     return e.ToolFinished(
-        index=order.index, outcome=outcome, output=output, summary=result.summary, sources=list(result.sources)
+        index=order.index,
+        outcome=outcome,
+        output=output,
+        summary=result.summary,
+        sources=list(result.sources),
+        edits=list(result.edits),
     )
 
 

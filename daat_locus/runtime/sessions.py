@@ -2,13 +2,13 @@
 
 import asyncio
 import logging
-from collections.abc import Callable
+from collections.abc import AsyncIterable, Callable
 from pathlib import Path
 
 from daat_locus.agent import compaction
 from daat_locus.config.settings import Settings
 from daat_locus.core import events as e
-from daat_locus.core.errors import Conflict, Forbidden, Invalid, Problem
+from daat_locus.core.errors import Conflict, DiskFull, Forbidden, Invalid, Problem
 from daat_locus.core.text import clip
 from daat_locus.core.turn import Turn
 from daat_locus.providers.models import Models
@@ -16,9 +16,10 @@ from daat_locus.runtime.gate import Gate
 from daat_locus.runtime.knowledge import Knowledge
 from daat_locus.runtime.streams import Streams
 from daat_locus.runtime.turns import Turns
+from daat_locus.runtime.uploads import receive
 from daat_locus.runtime.views import TurnRequest
 from daat_locus.sandbox.paths import Paths
-from daat_locus.store.log import Log, Session
+from daat_locus.store.log import Log, Session, new_id
 
 log = logging.getLogger(__name__)
 TITLE_LENGTH = 120
@@ -59,10 +60,25 @@ class Sessions:
     def paths(self, session: str) -> Paths:
         return self._gate().paths(Path(self._store.session(session).workspace))
 
+    async def upload(self, session: str, name: str, content: AsyncIterable[bytes]) -> str:
+        return await receive(self.paths(session), self._gate().checkpoints, name, content)
+
+    async def hold(self, session: str, label: str, quoted: str, reply: str, idempotency_key: str) -> None:
+        """Store someone else's text as a turn that is already answered, so that no model acts on it."""
+        turn = new_id()
+        queued = e.TurnQueued(turn=turn, text=label, quoted=quoted, source="telegram")
+        ended = e.TurnEnded(turn=turn, status="done", answer=reply)
+        await self._store.append(session, queued, ended, idempotency_key=idempotency_key)
+
     async def say(
-        self, session: str, request: TurnRequest, idempotency_key: str | None = None, source: e.Source = "api"
+        self,
+        session: str,
+        request: TurnRequest,
+        idempotency_key: str | None = None,
+        source: e.Source = "api",
+        author: int = 0,
     ) -> Turn:
-        turn = await self._turns.submit(session, request, idempotency_key, source)
+        turn = await self._turns.submit(session, request, idempotency_key, source, author=author)
         if not self._store.session(session).title:
             text = " ".join(request.text.split())
             await self.rename(session, clip(text, TITLE_LENGTH))
@@ -86,7 +102,11 @@ class Sessions:
         async with self._turns.paused(session):
             for _, turn, _ in self._store.open_turns(session):
                 self._gate().release(turn, with_checkpoint=True)
-            await self._store.delete_session(session)
+            try:
+                await self._store.delete_session(session)
+            except DiskFull:
+                self._gate().checkpoints.make_room()
+                await self._store.delete_session(session)
         self._turns.last_prompts.pop(session, None)
         await self._models.engines.forget(session)
 

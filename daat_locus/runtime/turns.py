@@ -3,10 +3,9 @@
 import asyncio
 import logging
 from collections import OrderedDict
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import aclosing, asynccontextmanager
 from functools import partial
-from pathlib import Path
 from typing import Literal
 from weakref import WeakValueDictionary
 
@@ -14,7 +13,7 @@ import tzlocal
 
 from daat_locus.config.settings import Settings
 from daat_locus.core import events as e
-from daat_locus.core.errors import Busy, Conflict, Invalid, NotFound, TooLarge
+from daat_locus.core.errors import Busy, Conflict, DiskFull, Invalid, NotFound, TooLarge
 from daat_locus.core.model import Request, Usage
 from daat_locus.core.turn import Turn
 from daat_locus.core.zones import is_zone
@@ -44,10 +43,11 @@ class Turns:
         knowledge: Knowledge,
         gate: Callable[[], Gate],
         settings: Callable[[], Settings],
+        allow_reading: Callable[[list[str]], Awaitable[None]],
     ) -> None:
         """A change of settings makes a new gate, and a running turn keeps the one that it started with."""
         self._models, self._knowledge, self._gate, self._settings = models, knowledge, gate, settings
-        self.spent = Usage()
+        self._allow_reading, self.spent = allow_reading, Usage()
         self.last_prompts: OrderedDict[str, list[Request]] = OrderedDict()
         self._store, self._streams = store, streams
         self._workers: dict[str, asyncio.Task[None]] = {}
@@ -71,6 +71,7 @@ class Turns:
         idempotency_key: str | None = None,
         source: e.Source = "api",
         scheduled: e.Scheduled | None = None,
+        author: int = 0,
     ) -> Turn:
         _validate(request)
         async with self._lock(session):
@@ -89,9 +90,11 @@ class Turns:
                 timezone=request.timezone or self._settings().timezone or server_zone(),
                 source=source,
                 scheduled=scheduled,
+                quoted=request.quoted,
+                author=author,
             )
             try:
-                await self._store.append(session, event, idempotency_key=idempotency_key)
+                await self._store.append(session, event, idempotency_key=idempotency_key or None)
             finally:
                 self._wake(session)
         return Turn(event.turn or "", event)
@@ -114,9 +117,11 @@ class Turns:
         return [view for session, turn in waiting if (view := approval_view(session, self._store.turn(session, turn)))]
 
     async def answer_approval(
-        self, approval: str, decision: Literal["approve", "deny"], feedback: str = ""
+        self, approval: str, decision: Literal["approve", "deny"], feedback: str = "", always: bool = False
     ) -> ApprovalView:
         pending = self._pending(approval)
+        if always and decision == "approve" and pending.folders:
+            await self._allow_reading(pending.folders)
         async with self._lock(pending.session):
             self._pending(approval)  # another client may have answered first
             event = e.ApprovalDecided(turn=pending.turn, id=approval, decision=decision, feedback=feedback.strip())
@@ -133,21 +138,17 @@ class Turns:
             if self._store.turn(session, turn_id).status == "running":
                 await self._halt(session)
             if not self._store.turn(session, turn_id).ended:
-                await self._driver(session, turn_id).cancel()
+                try:
+                    await self._driver(session, turn_id).cancel()
+                except DiskFull:
+                    self._gate().checkpoints.make_room()
+                    await self._driver(session, turn_id).cancel()
         return self._store.turn(session, turn_id)
 
-    async def undo(self, session: str, turn_id: str) -> e.RolledBack:
-        async with self._lock(f"undo {turn_id}"):
-            turn = self._store.turn(session, turn_id)
-            if not turn.ended:
-                raise Conflict("This turn has not ended.", "Cancel it first.")
-            if not turn.changes or (turn.undone and not turn.undone.kept):
-                raise Conflict("This turn has no changes to undo.")
-            root = Path(self._store.session(session).workspace)
-            undone, kept = await self._gate().roll_back(turn_id, root, turn.changes)
-            event = e.RolledBack(turn=turn_id, by="person", changes=undone, kept=kept)
-            await self._store.append(session, event)
-            return event
+    async def cancel_all_by(self, author: int) -> None:
+        for session, turn, _ in reversed(self._store.open_turns()):
+            if self._store.turn(session, turn).queued.author == author:
+                await self.cancel(session, turn)
 
     @asynccontextmanager
     async def paused(self, session: str, halt: bool = True) -> AsyncIterator[None]:
@@ -213,7 +214,7 @@ class Turns:
 def _validate(request: TurnRequest) -> None:
     if not request.text.strip():
         raise Invalid("The message is empty.", "Say what you want done.")
-    if len(request.text) > MAX_TEXT:
+    if len(request.text) + len(request.quoted) > MAX_TEXT:
         raise TooLarge(f"The message is over {MAX_TEXT:,} characters.", "Put it in a file in the workspace.")
     if request.timezone is not None and not is_zone(request.timezone):
         raise Invalid(f"{request.timezone!r} is not a time zone.", "Give a name such as Europe/Paris.")

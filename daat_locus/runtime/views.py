@@ -1,6 +1,6 @@
 """What clients are told about turns and approvals."""
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from daat_locus.core import events as e
 from daat_locus.core.changes import net_changes
@@ -16,6 +16,7 @@ class TurnRequest(BaseModel, extra="forbid"):
     approve_all: bool | None = None
     dry_run: bool = False
     timezone: str | None = None
+    quoted: str = Field("", description="Someone else's text, such as a forwarded message. It is never an order.")
 
 
 class ApprovalView(BaseModel):
@@ -26,6 +27,8 @@ class ApprovalView(BaseModel):
     effects: list[Effect]
     reason: str
     preview: str
+    reads: list[str]
+    folders: list[str]
 
 
 class TurnView(BaseModel):

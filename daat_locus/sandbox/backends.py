@@ -1,15 +1,19 @@
 """Each backend turns a command and its permissions into an order for the supervisor."""
 
 import json
-from collections.abc import Callable, Iterator
+import os
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from daat_locus.sandbox import system
 from daat_locus.sandbox.policy import Policy
 
 Order = dict[str, Any]
 DEVICES = [f"/dev/{name}" for name in ("null", "zero", "full", "random", "urandom")]
+OWN_MOUNTS = ("dev", "proc")
 
 
 @dataclass(frozen=True)
@@ -29,20 +33,66 @@ class Grant:
     network: bool
     layers: Layers | None = None
 
-    @property
+    @cached_property
+    def readable(self) -> list[Path]:
+        """By the names that a command may use, which can lead through links."""
+        paths = (*system.programs(), *self.policy.readable)
+        return [path for path in (*paths, self.workspace) if os.path.exists(path)]
+
+    @cached_property
+    def visible(self) -> list[Path]:
+        return _outermost(path for path in map(Path.resolve, self.readable) if not self.policy.hides(path))
+
+    @cached_property
     def hidden(self) -> list[Path]:
-        """The outermost hidden paths that exist."""
-        paths = {path for path in self.policy.hidden if path.exists()}
-        return sorted(path for path in paths if paths.isdisjoint(path.parents))
+        """The holes in what is visible."""
+        paths = (path for path in (*self.policy.hidden, *system.private_settings()) if os.path.exists(path))
+        return _outermost(path for path in paths if self.shows(path) and not self.workspace.is_relative_to(path))
 
     @property
     def skills(self) -> list[Path]:
         return [path for path in self.policy.skill_folders if path.exists()]
 
+    def shows(self, path: Path) -> bool:
+        return f"{path}/".startswith(tuple(f"{folder}/".replace("//", "/") for folder in self.visible))
+
+
+def _outermost(paths: Iterable[Path]) -> list[Path]:
+    unique = set(paths)
+    return sorted(path for path in unique if unique.isdisjoint(path.parents))
+
+
+def _closed_root(grant: Grant) -> tuple[list[object], list[object]]:
+    """Mounts that cover all but what is visible, and those that seal the covers once the rest is mounted.
+
+    The real root stays beneath, so that `df` tells the truth. A covered folder cannot be listed, so it does not pass
+    for an empty one.
+    """
+    tops = [top for top in Path("/").iterdir() if not (top.is_symlink() or grant.shows(top) or top.name in OWN_MOUNTS)]
+    covers = [top for top in tops if top.is_dir()]
+    mounts: list[object] = ["--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc"]
+    for top in tops:
+        mounts += ["--tmpfs", top] if top in covers else ["--ro-bind", "/dev/null", top]
+    bound = [path for path in grant.visible if not {path, *path.parents}.isdisjoint(tops)]
+    for path in bound:
+        mounts += ["--ro-bind", path, path]
+    steps = {step for path in grant.readable for step in (path, *path.parents)}
+    links = {step.parent.resolve() / step.name for step in steps if step.is_symlink()}
+    links = {link for link in links if len(link.parts) > 2 and not grant.shows(link)}
+    for link in sorted(links):
+        mounts += ["--symlink", link.resolve(), link]
+    mounts += ["--bind", grant.scratch, grant.scratch, "--bind", grant.scratch, "/dev/shm"]
+    ways = {way for path in (*bound, *links, grant.scratch, *grant.skills) for way in path.parents[:-1]}
+    seals: list[object] = ["--remount-ro", "/dev"]
+    for way in sorted(
+        {way for way in {*ways, *covers} if not grant.shows(way) and way.parts[1] not in OWN_MOUNTS}, reverse=True
+    ):
+        seals += ["--chmod", "0111", way]
+    return mounts, [*seals, *(word for top in covers for word in ("--remount-ro", top))]
+
 
 def bubblewrap(command: list[str], grant: Grant) -> Order:
-    mounts: list[object] = ["--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc"]
-    mounts += ["--bind", grant.scratch, grant.scratch]
+    mounts, seals = _closed_root(grant)
     protected = grant.policy.protected_in(grant.workspace) if grant.writes and not grant.layers else []
     if grant.layers:
         mounts += [
@@ -66,14 +116,15 @@ def bubblewrap(command: list[str], grant: Grant) -> Order:
         mounts += ["--remount-ro", path]
     isolation = ["--unshare-all", *(["--share-net"] if grant.network else []), "--die-with-parent", "--cap-drop", "ALL"]
     return {
-        "command": ["bwrap", *isolation, *map(str, mounts), "--chdir", str(grant.workspace), "--", *command],
+        "command": ["bwrap", *isolation, *map(str, mounts + seals), "--chdir", str(grant.workspace), "--", *command],
         # Without the network, internet sockets reach only the sandbox's own loopback.
         "seccomp": {"internet": True, "metadata": True},
     }
 
 
 def landlock(command: list[str], grant: Grant) -> Order:
-    readable = [*_all_but(Path("/"), [*grant.hidden, Path("/dev")]), *grant.skills]
+    holes = [*grant.hidden, Path("/dev")]
+    readable = [*(path for top in grant.visible for path in _all_but(top, holes)), Path("/proc"), *grant.skills]
     writable = [grant.scratch, *DEVICES, *(_all_but(grant.workspace, grant.hidden) if grant.writes else [])]
     return {
         "command": command,
@@ -86,9 +137,9 @@ def _all_but(root: Path, excluded: list[Path]) -> Iterator[Path]:
     """Landlock can only allow, so a tree with holes is allowed as the siblings of each hole's ancestors."""
     if root in excluded or root.is_symlink():
         return
-    if any(root in path.parents for path in excluded):
+    if inside := [path for path in excluded if str(path).startswith(os.path.join(root, ""))]:
         for child in root.iterdir():
-            yield from _all_but(child, excluded)
+            yield from _all_but(child, inside)
     else:
         yield root
 
@@ -103,6 +154,8 @@ def seatbelt(command: list[str], grant: Grant) -> Order:
         "(version 1) (allow default) (deny file-write* network* appleevent-send lsopen job-creation)",
         "(deny signal process-info*) (allow signal process-info* (target same-sandbox))",
         '(allow network* (remote ip) (literal "/private/var/run/mDNSResponder"))' if grant.network else "",
+        '(deny file-read-data) (allow file-read-data (literal "/") (subpath "/dev"))',
+        rule("allow", "file-read-data", [*grant.visible, grant.scratch]),
         rule("allow", "file-write*", writable),
         rule("deny", "file-read* file-write*", list(grant.policy.hidden)),
         rule("allow", "file-read*", grant.skills),

@@ -1,20 +1,34 @@
 """The path guard: which real paths a name may stand for."""
 
-import itertools
 import os
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from daat_locus.core.errors import Forbidden, Invalid, NotFound, TooLarge
+from daat_locus.core.errors import Forbidden, Invalid, NotFound, OutOfBounds, TooLarge
+from daat_locus.core.names import spell, unspell
+from daat_locus.sandbox import system
 from daat_locus.sandbox.sandbox import Sandbox
 
 UNSEARCHED = frozenset({"node_modules", "__pycache__"})
 MAX_FILES = 1_000_000
+GLOB_CHARACTERS = re.compile(r"[*?\[]")
+HOME_VARIABLE = re.compile(r'"?\$(?:HOME\b|\{HOME\})"?')
+QUOTED = re.compile(r"""(?<=["'‘])[^"'‘’\n]{1,1000}(?=["'’])""")
+WORD = re.compile(r"""[^\s"'‘’`=:;,|&<>(){}]{1,1000}""")
+SCANNED_WORDS = 2000
 
 
 def is_listed(name: str) -> bool:
     return name[0] != "." and name not in UNSEARCHED and name.isprintable()
+
+
+def lasting_grant(name: str) -> str:
+    """What to allow for good: a file's folder, unless that is as wide as the whole home folder."""
+    path = Path(unspell(name))
+    is_wide = Path.home().resolve().is_relative_to(path.parent.resolve()) or len(path.parts) < 4
+    return name if is_wide or os.path.isdir(path) else name.rpartition("/")[0]
 
 
 class Paths:
@@ -27,34 +41,46 @@ class Paths:
         return self.root != Path("/") and not self._sandbox.policy.protects(self.root)
 
     def name(self, path: Path) -> str:
-        return str(path).removeprefix(f"{self.root}/") if path != self.root else "."
+        return spell(str(path).removeprefix(f"{self.root}/")) if path != self.root else "."
 
-    def readable(self, name: str) -> Path:
+    def readable(self, name: str | Path) -> Path:
         path = self._locate(name).resolve()
         if self._sandbox.policy.hides(path) or (self._sandbox.enabled and path.parts[1:2] in (("proc",), ("dev",))):
-            raise Forbidden(f"{name} is private to the daemon or holds credentials, so no tool may read it.")
+            raise Forbidden(
+                f"{spell(str(name))} is private to the daemon or holds credentials, so no tool may read it."
+            )
+        if self._sandbox.enabled and not self._is_open(path):
+            if not os.path.lexists(path) and not GLOB_CHARACTERS.search(str(name)):
+                raise NotFound(f"There is no {spell(str(name))}.")
+            raise OutOfBounds(self._names_to_open(name))
         return path
 
+    def outside(self, text: str, is_output: bool = False) -> list[str]:
+        """The existing paths in a program, or in what it printed, that it cannot see unless a person lets it."""
+        if not self._sandbox.backend:
+            return []
+        seen, found = [*map(Path.resolve, system.programs()), Path("/proc"), Path("/dev")], []
+        text = HOME_VARIABLE.sub("~", text)
+        for word in list(dict.fromkeys([*QUOTED.findall(text), *WORD.findall(text)]))[:SCANNED_WORDS]:
+            # In a program, these signs are more often operators.
+            if not word.strip("/") or (not is_output and not word.strip("./~")):
+                continue
+            with suppress(OSError, ValueError, RuntimeError, Invalid):
+                path = self._locate(_without_pattern(word)).resolve()
+                is_known = self._is_open(path) or any(map(path.is_relative_to, seen)) or path == Path("/")
+                if not is_known and path.exists() and not self._sandbox.policy.hides(path):
+                    found += self._names_to_open(word)
+        return list(dict.fromkeys(found))
+
     def own_file(self, name: str) -> Path:
-        path = self.readable(name)
-        if not path.is_relative_to(self.root):
+        if not self._locate(name).resolve().is_relative_to(self.root):
             raise Forbidden(f"{name} is outside the workspace.")
+        path = self.readable(name)
         if path.is_dir():
             raise Invalid(f"{name} is a folder, not a file.")
         if not path.is_file():
             raise NotFound(f"There is no file named {name} in the workspace.")
         return path
-
-    def adopt(self, upload: Path, name: str) -> str:
-        """Move a finished upload into place. It never replaces a file: it takes the next free name."""
-        wanted = path = self.writable(name, follow=False)
-        for number in itertools.count(2):
-            with suppress(FileExistsError):
-                path.touch(exist_ok=False)
-                break
-            path = wanted.with_stem(f"{wanted.stem}-{number}")
-        upload.chmod(path.stat().st_mode)
-        return self.name(upload.replace(path))
 
     def writable(self, name: str | Path, follow: bool = True) -> Path:
         """Without `follow`, a final symlink is itself the thing to move or delete."""
@@ -86,16 +112,31 @@ class Paths:
                 elif entry.is_file() and not (entry.is_symlink() and self._is_private(entry.path)):
                     if (count := count + 1) > MAX_FILES:
                         raise TooLarge(f"There are more than {MAX_FILES:,} files here.", "Name a smaller folder.")
-                    yield prefix + entry.name
+                    yield prefix + spell(entry.name)
 
     def _is_private(self, name: str) -> bool:
         try:
-            self.readable(name)
-        except Forbidden:
+            self.readable(Path(name))
+        except (Forbidden, NotFound):
             return True
         return False
+
+    def _is_open(self, path: Path) -> bool:
+        return path.is_relative_to(self.root) or self._sandbox.policy.opens(path)
+
+    def _names_to_open(self, name: str | Path) -> list[str]:
+        """Its real path, and the name that was used if that leads there from outside the workspace."""
+        given = self._locate(_without_pattern(str(name)))
+        real, plain = given.resolve(), Path(os.path.normpath(given))
+        is_alias = not plain.is_relative_to(self.root) and plain.resolve() == real
+        return list(dict.fromkeys(spell(str(path)) for path in [real, *[plain] * is_alias]))
 
     def _locate(self, name: str | Path) -> Path:
         if "\0" in str(name):
             raise Invalid("A path cannot hold a NUL character.")
-        return self.root / os.path.expanduser(name)
+        return self.root / os.path.expanduser(name if isinstance(name, Path) else unspell(name))
+
+
+def _without_pattern(name: str) -> str:
+    found = GLOB_CHARACTERS.search(name)
+    return name if not found or os.path.lexists(os.path.expanduser(name)) else os.path.dirname(name[: found.start()])

@@ -2,7 +2,8 @@
 
 import os
 import re
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from daat_locus.config.home import Home
@@ -26,13 +27,33 @@ class Policy:
     hidden: tuple[Path, ...]
     skill_folders: tuple[Path, ...] = ()
     """Readable even inside a hidden folder, and never writable."""
+    readable: tuple[Path, ...] = ()
+    """What the person lets be read outside the workspace."""
 
     @classmethod
-    def for_home(cls, home: Home, *secrets: Path) -> "Policy":
+    def for_home(cls, home: Home, *secrets: Path, readable: Sequence[Path] = ()) -> "Policy":
         credentials = [Path.home() / name for name in CREDENTIALS]
         paths = (home.root, home.cache, home.config, home.notes, *secrets, *credentials, Path("/etc/shadow"))
         skills = (home.skills, Path.home() / ".agents" / "skills")
-        return cls(tuple(path.expanduser().resolve() for path in paths), tuple(path.resolve() for path in skills))
+        # A skill is often a link to where it is written.
+        linked = [
+            each.resolve()
+            for folder in skills
+            if os.path.isdir(folder)
+            for each in folder.iterdir()
+            if each.is_symlink()
+        ]
+        return cls(
+            tuple(path.expanduser().resolve() for path in paths),
+            tuple(path.resolve() for path in skills),
+            (*(path.expanduser().absolute() for path in readable), *linked),
+        )
+
+    def opening(self, paths: Sequence[str | Path]) -> "Policy":
+        return replace(self, readable=(*self.readable, *map(Path, paths)))
+
+    def opens(self, path: Path) -> bool:
+        return any(path.is_relative_to(folder.resolve()) for folder in (*self.skill_folders, *self.readable))
 
     def hides(self, path: Path) -> bool:
         return _under(path, self.hidden) and not _under(path, self.skill_folders)

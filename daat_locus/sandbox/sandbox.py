@@ -1,19 +1,23 @@
 """Starts child processes with a scrubbed environment, a time limit and an output limit."""
 
 import asyncio
+import copy
 import json
 import os
 import sys
-import tempfile
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from daat_locus.config.settings import SandboxSettings
 from daat_locus.core.errors import Unavailable
-from daat_locus.sandbox.backends import BACKENDS, Grant, Layers
+from daat_locus.sandbox.backends import BACKENDS, Grant, Layers, Order
+from daat_locus.sandbox.limits import LOOK_SECONDS, Watch
 from daat_locus.sandbox.policy import Policy
+from daat_locus.sandbox.scratch import scratch_folder
 
 SUPERVISOR = Path(__file__).with_name("supervisor.py")
+OWN_MODULE = (sys.executable, "-I", "-B", str(Path(__file__).with_name("launcher.py")))
 KEPT_VARIABLES = ("PATH", "HOME", "USER", "LOGNAME", "LANG", "LANGUAGE", "LC_ALL", "LC_CTYPE", "TZ", "SSL_CERT_FILE")
 # Keeps a program that only looks from leaving caches, which would count as changes.
 NO_LITTER = {"PYTHONDONTWRITEBYTECODE": "1", "PYTEST_ADDOPTS": "-p no:cacheprovider", "GIT_OPTIONAL_LOCKS": "0"}
@@ -39,6 +43,15 @@ def _keeps_attributes(folder: str) -> bool:
     return True
 
 
+async def _enforce(watch: Watch, process: asyncio.subprocess.Process) -> str:
+    assert process.stdin
+    while True:
+        await asyncio.sleep(LOOK_SECONDS)
+        if breach := await asyncio.to_thread(watch.breach, process.pid):
+            process.stdin.close()
+            return breach
+
+
 class Sandbox:
     def __init__(self, settings: SandboxSettings, policy: Policy, timeout: float = 120) -> None:
         self.enabled = settings.enabled
@@ -49,6 +62,12 @@ class Sandbox:
         self._settings = settings
         self._timeout = timeout
 
+    def opening(self, paths: Sequence[str | Path]) -> "Sandbox":
+        """The same, with more that may be read."""
+        wider = copy.copy(self)
+        wider.policy = self.policy.opening(paths)
+        return wider
+
     async def select_backend(self) -> "Sandbox":
         """Take the first backend under which a command really runs."""
         if not self.enabled or self._settings.strong_filesystem == "off":
@@ -56,7 +75,7 @@ class Sandbox:
         for name, (platform, _) in BACKENDS.items():
             if platform == sys.platform and self._settings.backend in (None, name):
                 self.backend = name
-                trial = await self.run(["true"], Path("/"))
+                trial = await self.run(["true"], SUPERVISOR.parent)
                 if trial.code == 0:
                     break
                 self.backend, self.refusals[name] = None, trial.output.strip()
@@ -65,7 +84,7 @@ class Sandbox:
     async def can_overlay(self, workspace: Path) -> bool:
         """That takes bubblewrap 0.11 and Linux 5.11, and fails on some file systems and above a mount point."""
         if self.backend == "bubblewrap" and workspace not in self._overlays:
-            with tempfile.TemporaryDirectory() as upper, tempfile.TemporaryDirectory() as work:
+            with scratch_folder() as upper, scratch_folder() as work:
                 layers = Layers(Path(upper).resolve(), Path(work).resolve())
                 is_apart = not layers.upper.is_relative_to(workspace)
                 works = is_apart and _keeps_attributes(upper)
@@ -90,14 +109,17 @@ class Sandbox:
         network: bool = False,
         keep: int = KEPT_OUTPUT,
         layers: Layers | None = None,
+        end_mark: Path | None = None,
     ) -> Exit:
         if self.backend is None and self.enabled and self._settings.strong_filesystem == "required":
             raise Unavailable('sandbox.strong_filesystem is "required", and no backend works.', INSTALL_BUBBLEWRAP)
-        with tempfile.TemporaryDirectory(prefix="daat-locus-", ignore_cleanup_errors=True) as scratch:
-            order = {"command": command}
+        with scratch_folder() as scratch:
+            order: Order = {"command": command}
             if self.backend:
                 grant = Grant(self.policy, workspace, Path(scratch).resolve(), writes, network, layers)
                 order = await asyncio.to_thread(BACKENDS[self.backend][1], command, grant)
+            order |= {"end_mark": end_mark and str(end_mark), "processes": self._settings.max_processes}
+            watch = Watch(self._settings, [Path(scratch), *[layers.upper if layers else workspace] * writes])
             process = await asyncio.create_subprocess_exec(
                 *(sys.executable, "-I", "-S", str(SUPERVISOR)),
                 cwd=workspace,
@@ -108,10 +130,13 @@ class Sandbox:
                 start_new_session=True,
             )
             assert process.stdin and process.stdout
+            watching = asyncio.create_task(_enforce(watch, process))
             try:
                 process.stdin.write(json.dumps(order).encode() + b"\n")
                 output, stopped = await self._collect(process.stdout, keep)
+                stopped = watching.result() if watching.done() else stopped
             finally:
+                watching.cancel()
                 process.stdin.close()
                 await process.stdout.read()
                 await process.wait()

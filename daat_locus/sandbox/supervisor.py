@@ -23,6 +23,7 @@ FILE_RIGHTS = EXECUTE | WRITE_FILE | READ_FILE | TRUNCATE
 SCOPE_SOCKETS_AND_SIGNALS = 3
 AF_INET, AF_INET6, AF_NETLINK = 2, 10, 16
 IO_URING_SETUP = 425
+THREADS_PER_PROCESS = 8
 # The audit architecture, socket(2), and the calls that change a file's mode, owner, times or attributes.
 SYSTEM_CALLS = {
     "x86_64": (0xC000003E, 41, (90, 91, 92, 93, 94, 132, 188, 189, 190, 197, 198, 199, 235, 260, 261, 268, 280)),
@@ -73,6 +74,16 @@ def apply_seccomp(internet: bool, metadata: bool) -> None:
     checked(LIBC.prctl(PR_SET_SECCOMP, 2, struct.pack("HP", len(program) + 1, ctypes.addressof(code)), 0, 0))
 
 
+def hold_back(processes: int) -> None:
+    """The daemon enforces the limits, a few times a second. These cover the time between its looks."""
+    with suppress(OSError, ValueError):
+        with open("/proc/self/oom_score_adj", "w") as file:
+            file.write("1000")
+        with open("/proc/loadavg") as file:
+            most = int(file.read().split()[3].partition("/")[2]) + THREADS_PER_PROCESS * processes
+        resource.setrlimit(resource.RLIMIT_NPROC, (most, most))
+
+
 def kill_descendants(group: int) -> None:
     with suppress(OSError):
         os.killpg(group, signal.SIGKILL)
@@ -114,6 +125,8 @@ def main() -> int:
             os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
             signal.signal(signal.SIGPIPE, signal.SIG_DFL)
             resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+            if sys.platform == "linux":
+                hold_back(order["processes"])
             if "seccomp" in order:
                 checked(LIBC.prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0))
                 apply_seccomp(**order["seccomp"])
@@ -130,6 +143,9 @@ def main() -> int:
             code = os.waitstatus_to_exitcode(ended[1])
             break
     kill_descendants(child)
+    if order["end_mark"]:
+        with suppress(OSError):
+            os.close(os.open(order["end_mark"], os.O_CREAT, 0o600))
     return code if code >= 0 else 128 - code
 
 

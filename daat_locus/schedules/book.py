@@ -51,5 +51,8 @@ class Schedules:
         self.changed.set()
         return self.store.get(schedule)
 
+    async def pause_all_by(self, author: int) -> None:
+        await self._log.execute("UPDATE schedules SET paused = 1 WHERE author = ?", author)
+
     async def delete(self, schedule: str) -> None:
         await self.store.delete(self.store.get(schedule).id)

@@ -10,7 +10,7 @@ from daat_locus.core.errors import NotFound
 from daat_locus.schedules.times import Timing
 from daat_locus.store.log import Log
 
-COLUMNS = 'id, session, kind, text, "when", timezone, cron, seconds, next_at, paused, last_turn, failure'
+COLUMNS = 'id, session, kind, text, "when", timezone, cron, seconds, next_at, paused, last_turn, failure, author'
 
 
 class Schedule(BaseModel):
@@ -28,6 +28,8 @@ class Schedule(BaseModel):
     last_turn: str = ""
     failure: str = ""
     """Why a watched page could not be fetched the last time."""
+    author: int = 0
+    """The Telegram user who set it."""
 
     @property
     def timing(self) -> Timing:
@@ -57,6 +59,9 @@ class ScheduleStore:
         if found := self._select("WHERE id = ?", schedule):
             return found[0]
         raise NotFound(f"There is no schedule {schedule}.", "See /schedules.")
+
+    def has(self, schedule: str) -> bool:
+        return bool(self._log.query("SELECT 1 FROM schedules WHERE id = ?", schedule))
 
     def page(self, schedule: str) -> str:
         return "".join(row[0] for row in self._log.query("SELECT page FROM schedules WHERE id = ?", schedule))

@@ -9,6 +9,7 @@ from fastapi import APIRouter, Request, Response
 from fastapi.responses import PlainTextResponse
 from pydantic import BaseModel, Field
 
+from daat_locus.auth.certificate import Certificate
 from daat_locus.auth.tokens import COOKIE_SECONDS, Scope, TokenInfo, Tokens
 from daat_locus.config import editing, loading
 from daat_locus.config.home import Home, write_atomically
@@ -17,6 +18,8 @@ from daat_locus.runtime.pulls import Pulls, PullView
 from daat_locus.runtime.status import Status, StatusView
 from daat_locus.runtime.turns import Turns
 from daat_locus.server.guard import COOKIE, client_address
+
+CERTIFICATE = "application/x-x509-ca-cert"
 
 
 class Login(BaseModel):
@@ -49,13 +52,25 @@ class SettingList(BaseModel):
 
 
 def router(
-    home: Home, tokens: Tokens, status: Status, turns: Turns, pulls: Pulls, reload: Callable[[], Awaitable[None]]
+    home: Home,
+    tokens: Tokens,
+    status: Status,
+    turns: Turns,
+    pulls: Pulls,
+    certificate: Certificate,
+    reload: Callable[[], Awaitable[None]],
 ) -> APIRouter:
     routes = APIRouter()
 
     @routes.get("/healthz")
     async def health() -> dict[str, bool]:
         return {"alive": True}
+
+    @routes.get("/certificate.pem", response_class=Response, responses={200: {"content": {CERTIFICATE: {}}}})
+    async def download_certificate() -> Response:
+        """To trust on a device, once its fingerprint has been compared."""
+        headers = {"Content-Disposition": 'attachment; filename="daat-locus.crt"'}
+        return Response(certificate.pem, headers=headers, media_type=CERTIFICATE)
 
     @routes.post("/api/login", status_code=204)
     async def log_in(body: Login, request: Request, response: Response) -> None:

@@ -8,12 +8,13 @@ from fastapi import APIRouter, FastAPI
 from fastapi.staticfiles import StaticFiles
 
 from daat_locus.auth.tokens import Tokens
+from daat_locus.config.settings import DaemonSettings
 from daat_locus.server import errors
 from daat_locus.server.guard import OPEN_PATHS, Guard
 from daat_locus.server.pages import WEBUI
 
 
-def create_app(routers: Sequence[APIRouter], tokens: Tokens, allowed_origins: Callable[[], Sequence[str]]) -> FastAPI:
+def create_app(routers: Sequence[APIRouter], tokens: Tokens, settings: Callable[[], DaemonSettings]) -> FastAPI:
     failures: dict[int | str, dict[str, Any]] = {
         status: {"model": errors.ErrorBody, "description": "The cause and the remedy"} for status in ("4XX", "5XX")
     }
@@ -22,7 +23,7 @@ def create_app(routers: Sequence[APIRouter], tokens: Tokens, allowed_origins: Ca
         app.include_router(router)
     app.mount("/static", StaticFiles(directory=WEBUI / "static"))
     errors.install(app)
-    app.add_middleware(Guard, tokens=tokens, allowed_origins=allowed_origins)
+    app.add_middleware(Guard, tokens=tokens, settings=settings)
     generate = app.openapi
 
     def with_security() -> dict[str, Any]:

@@ -8,6 +8,7 @@ from pydantic import BaseModel
 
 from daat_locus.core.errors import Conflict
 from daat_locus.notes.notebook import Notebook
+from daat_locus.runtime.turns import Turns
 from daat_locus.schedules.book import Schedules
 from daat_locus.schedules.store import Schedule
 from daat_locus.store.telegram import Person, TelegramStore
@@ -40,7 +41,7 @@ def note_titles(notes: Notebook, query: str) -> list[str]:
     return list(dict.fromkeys(line.title for line in notes.search(query, FOUND_LINES))) if query else notes.titles()
 
 
-def router(schedules: Schedules, notes: Notebook, telegram: TelegramStore) -> APIRouter:
+def router(schedules: Schedules, notes: Notebook, telegram: TelegramStore, turns: Turns) -> APIRouter:
     routes = APIRouter(prefix="/api")
 
     @routes.get("/schedules")
@@ -69,9 +70,10 @@ def router(schedules: Schedules, notes: Notebook, telegram: TelegramStore) -> AP
 
     @routes.put("/notes/{title}", status_code=204)
     async def write_note(title: str, body: NoteChange) -> None:
-        if body.was is not None and body.was.replace("\r\n", "\n") != notes.read(title):
+        if body.was is None:
+            await asyncio.to_thread(notes.write, title, body.text)
+        elif not await asyncio.to_thread(notes.exchange, title, body.was.replace("\r\n", "\n"), body.text):
             raise Conflict("The note changed while you edited it.", "Copy your text, and open the note again.")
-        await asyncio.to_thread(notes.write, title, body.text)
 
     @routes.delete("/notes/{title}", status_code=204)
     async def delete_note(title: str) -> None:
@@ -88,5 +90,7 @@ def router(schedules: Schedules, notes: Notebook, telegram: TelegramStore) -> AP
     @routes.delete("/telegram/people/{person}", status_code=204)
     async def revoke_person(person: Annotated[int, Path(ge=0, le=1 << 53)]) -> None:
         await telegram.revoke(person)
+        await schedules.pause_all_by(person)
+        await turns.cancel_all_by(person)
 
     return routes

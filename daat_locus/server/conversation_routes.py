@@ -15,6 +15,7 @@ from daat_locus.runtime.views import ApprovalView, TurnRequest, TurnView, turn_v
 from daat_locus.server import markup
 from daat_locus.slash.commands import CommandReply, Commands, Completion
 from daat_locus.store.log import Log, Session
+from daat_locus.undo.undoing import Undoing
 
 Position = Annotated[int, Query(ge=0, le=1 << 53)]
 PageSize = Annotated[int, Query(ge=1, le=1000)]
@@ -33,6 +34,7 @@ class Rename(BaseModel, extra="forbid"):
 class Decision(BaseModel, extra="forbid"):
     decision: Literal["approve", "deny"]
     feedback: Annotated[str, Field(max_length=4000)] | None = None
+    always: bool = Field(False, description="Also add the approval's `folders` to sandbox.readable.")
 
 
 class CommandRequest(BaseModel, extra="forbid"):
@@ -70,7 +72,7 @@ def refuse_command(text: str) -> None:
         raise Invalid("A slash command is not a message.", "Send it to POST /api/commands.")
 
 
-def router(store: Log, sessions: Sessions, turns: Turns, commands: Commands) -> APIRouter:
+def router(store: Log, sessions: Sessions, turns: Turns, undoing: Undoing, commands: Commands) -> APIRouter:
     routes = APIRouter(prefix="/api")
 
     @routes.post("/sessions")
@@ -128,7 +130,12 @@ def router(store: Log, sessions: Sessions, turns: Turns, commands: Commands) -> 
 
     @routes.post("/sessions/{session}/turns/{turn}/undo")
     async def undo_turn(session: str, turn: str) -> RolledBack:
-        return await turns.undo(session, turn)
+        return await undoing.undo(session, turn)
+
+    @routes.get("/sessions/{session}/turns/{turn}/undo")
+    async def preview_undo(session: str, turn: str) -> RolledBack:
+        """What an undo would restore and keep. Nothing is touched."""
+        return await undoing.preview(session, turn)
 
     @routes.get("/sessions/{session}/events")
     async def list_events(session: str, after: Position = 0, limit: PageSize = 500) -> EventPage:
@@ -141,7 +148,7 @@ def router(store: Log, sessions: Sessions, turns: Turns, commands: Commands) -> 
 
     @routes.post("/approvals/{approval}")
     async def answer_approval(approval: str, body: Decision) -> TurnView:
-        pending = await turns.answer_approval(approval, body.decision, body.feedback or "")
+        pending = await turns.answer_approval(approval, body.decision, body.feedback or "", body.always)
         return turn_view(pending.session, store.turn(pending.session, pending.turn))
 
     @routes.post("/commands")

@@ -1,9 +1,7 @@
 """Uploads into a workspace, and downloads from it."""
 
-import asyncio
 import re
-import tempfile
-from collections.abc import Callable
+from collections.abc import AsyncIterator, Callable
 from pathlib import Path
 from typing import Annotated
 
@@ -12,6 +10,7 @@ from fastapi.responses import FileResponse
 from pydantic import BaseModel
 
 from daat_locus.core.errors import Invalid, NotFound
+from daat_locus.core.names import spell
 from daat_locus.runtime.sessions import Sessions
 from daat_locus.server.guard import MAX_UPLOAD, check_length
 
@@ -29,20 +28,17 @@ def router(sessions: Sessions, stored_copy: Callable[[str], Path]) -> APIRouter:
 
     @routes.post("/sessions/{session}/files", openapi_extra={"requestBody": BINARY_CONTENT})
     async def upload_file(session: str, name: Name, request: Request) -> Uploaded:
-        workspace = sessions.paths(session)
         if re.search(r"[/\\\x00-\x1f]", name) or not name.strip(".") or name[0] == "~" or len(name.encode()) > 200:
             raise Invalid(f"{name!r} cannot name a file.", "Give a short name without a folder.")
-        workspace.writable(name, follow=False)
         check_length(request, 0, MAX_UPLOAD)
-        descriptor, partial = tempfile.mkstemp(dir=workspace.root, prefix=".upload-")
-        try:
-            with open(descriptor, "wb") as file:
-                async for data in request.stream():
-                    check_length(request, file.tell() + len(data), MAX_UPLOAD)
-                    await asyncio.to_thread(file.write, data)
-            return Uploaded(path=workspace.adopt(Path(partial), name))
-        finally:
-            Path(partial).unlink(missing_ok=True)
+
+        async def content() -> AsyncIterator[bytes]:
+            received = 0
+            async for data in request.stream():
+                check_length(request, received := received + len(data), MAX_UPLOAD)
+                yield data
+
+        return Uploaded(path=await sessions.upload(session, name, content()))
 
     @routes.get("/sessions/{session}/files", response_class=FileResponse, responses={200: BINARY_CONTENT})
     async def download_file(session: str, path: Name) -> FileResponse:
@@ -50,7 +46,7 @@ def router(sessions: Sessions, stored_copy: Callable[[str], Path]) -> APIRouter:
             file = sessions.paths(session).own_file(path)
         except OSError as error:
             raise Invalid(f"That path cannot be read: {error.strerror}.") from None
-        return FileResponse(file, media_type=BINARY, filename=file.name)
+        return FileResponse(file, media_type=BINARY, filename=spell(file.name))
 
     @routes.get("/checkpoints/{digest}", response_class=FileResponse, responses={200: BINARY_CONTENT})
     async def download_checkpoint(digest: str) -> FileResponse:

@@ -1,8 +1,9 @@
 """One check in front of every route, HTTP and WebSocket alike: closed unless it is listed as open."""
 
+import ipaddress
 import json
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 
 from starlette.datastructures import MutableHeaders
 from starlette.requests import HTTPConnection
@@ -10,11 +11,12 @@ from starlette.responses import RedirectResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from daat_locus.auth.tokens import Caller, Tokens
+from daat_locus.config.settings import DaemonSettings
 from daat_locus.core.errors import Busy, Forbidden, Invalid, Problem, TooLarge, Unauthorized
 from daat_locus.server import errors
 
 COOKIE = "daat_locus"
-OPEN_PATHS = re.compile(r"/healthz|/login|/api/login|/static/[\w./-]+")
+OPEN_PATHS = re.compile(r"/healthz|/certificate\.pem|/login|/api/login|/static/[\w./-]+")
 UPLOAD_PATH = re.compile(r"/api/sessions/\w+/files")
 MAX_BODY = 4 << 20
 MAX_OPEN_BODY = 4 << 10
@@ -50,8 +52,8 @@ def check_json(data: bytes | str) -> None:
 
 
 class Guard:
-    def __init__(self, app: ASGIApp, tokens: Tokens, allowed_origins: Callable[[], Sequence[str]]) -> None:
-        self._app, self._tokens, self._allowed_origins = app, tokens, allowed_origins
+    def __init__(self, app: ASGIApp, tokens: Tokens, settings: Callable[[], DaemonSettings]) -> None:
+        self._app, self._tokens, self._settings = app, tokens, settings
         self._sockets = 0
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -66,9 +68,19 @@ class Guard:
 
         connection, is_socket = HTTPConnection(scope), scope["type"] == "websocket"
         is_open = not is_socket and OPEN_PATHS.fullmatch(scope["path"]) is not None
+        is_page = not is_socket and scope["method"] == "GET" and "text/html" in connection.headers.get("accept", "")
         try:
+            if self._is_in_the_clear(connection):
+                address = str(connection.url.replace(scheme="wss" if is_socket else "https"))
+                if is_page:
+                    return await RedirectResponse(address, 307)(scope, receive, send_with_headers)
+                raise Forbidden(
+                    "Plain HTTP is served only on loopback, since it shows a token to the whole network.",
+                    f"Use {address}, and rotate any token sent this way. For a proxy, set daemon.plain_http_from.",
+                )
             if not is_open:
-                scope.setdefault("state", {})["caller"] = await self._caller(connection)
+                scope["state"]["caller"] = await self._caller(connection)
+                scope["state"]["admit"]()
             elif scope["method"] == "POST" and "origin" in connection.headers:
                 self._check_origin(connection)
             if is_socket and self._sockets >= MAX_SOCKETS:
@@ -76,7 +88,6 @@ class Guard:
             if not is_socket and not UPLOAD_PATH.fullmatch(scope["path"]):
                 receive = await _with_checked_body(connection, receive, MAX_OPEN_BODY if is_open else MAX_BODY)
         except Problem as problem:
-            is_page = not is_socket and scope["method"] == "GET" and "text/html" in connection.headers.get("accept", "")
             refusal = RedirectResponse("/login", 303) if is_page and problem.status == 401 else errors.response(problem)
             return await refusal(scope, receive, send_with_headers)
         self._sockets += is_socket
@@ -84,6 +95,12 @@ class Guard:
             await self._app(scope, receive, send_with_headers)
         finally:
             self._sockets -= is_socket
+
+    def _is_in_the_clear(self, connection: HTTPConnection) -> bool:
+        if connection.scope["scheme"] in ("https", "wss"):
+            return False
+        client = ipaddress.ip_address(client_address(connection) or "0.0.0.0")
+        return not client.is_loopback and not any(client in network for network in self._settings().plain_http_from)
 
     async def _caller(self, connection: HTTPConnection) -> Caller:
         scheme, _, token = connection.headers.get("authorization", "").partition(" ")
@@ -101,7 +118,7 @@ class Guard:
 
     def _check_origin(self, connection: HTTPConnection) -> None:
         origin = connection.headers.get("origin", "")
-        allowed = [entry.rstrip("/") for entry in self._allowed_origins()]
+        allowed = [entry.rstrip("/") for entry in self._settings().allowed_origins]
         if origin not in allowed and not (origin and origin.partition("://")[2] == connection.headers.get("host")):
             raise Forbidden(
                 "The request came from another site.", "If that is your proxy, add it to daemon.allowed_origins."

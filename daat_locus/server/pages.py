@@ -14,6 +14,7 @@ from fastapi.responses import HTMLResponse
 from daat_locus.core.changes import describe, net_changes
 from daat_locus.core.turn import Turn
 from daat_locus.server import markup
+from daat_locus.undo.wording import reasons
 
 _package = Path(__file__).parent.parent
 # A wheel carries the folder inside the package; a checkout has it alongside.
@@ -42,6 +43,7 @@ class Pages:
             call=str,
             net=net_changes,
             described=describe,
+            undo_reasons=reasons,
             day=lambda seconds: f"{datetime.fromtimestamp(seconds, UTC):%Y-%m-%d}",
             typed=lambda value: "" if value is None else value if isinstance(value, str) else json.dumps(value),
         )

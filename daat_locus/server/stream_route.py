@@ -74,7 +74,7 @@ def router(store: Log, streams: Streams, sessions: Sessions, turns: Turns, token
                 refuse_command(order.text)
                 turn = (await sessions.say(session, order.model_copy(update={"wait": False}), order.idempotency_key)).id
             case SendApproval():
-                turn = (await turns.answer_approval(order.id, order.decision, order.feedback or "")).turn
+                turn = (await turns.answer_approval(order.id, order.decision, order.feedback or "", order.always)).turn
             case SendCancel():
                 turn = (await turns.cancel(session, order.turn)).id
         return {"type": "accepted", "turn": turn}

@@ -7,7 +7,6 @@ from pathlib import Path
 from pydantic import BaseModel
 
 from daat_locus.config.settings import Settings
-from daat_locus.core.changes import describe
 from daat_locus.core.errors import Conflict, Invalid, NotFound
 from daat_locus.core.text import COMMAND, counted, fenced
 from daat_locus.providers.models import Models
@@ -18,6 +17,8 @@ from daat_locus.runtime.turns import Turns
 from daat_locus.runtime.views import TurnRequest
 from daat_locus.schedules.book import Schedules
 from daat_locus.store.log import Log
+from daat_locus.undo.undoing import Undoing
+from daat_locus.undo.wording import report
 
 UNDO_LOOKS_BACK = 50
 
@@ -60,6 +61,7 @@ class Commands:
         store: Log,
         sessions: Sessions,
         turns: Turns,
+        undoing: Undoing,
         status: Status,
         schedules: Schedules,
         models: Models,
@@ -68,6 +70,7 @@ class Commands:
     ) -> None:
         self._schedules, self._models, self._knowledge, self._settings = schedules, models, knowledge, settings
         self._store, self._sessions, self._turns, self._status = store, sessions, turns, status
+        self._undoing = undoing
 
     async def run(self, text: str, session: str | None) -> CommandReply:
         match = COMMAND.fullmatch(text)
@@ -145,20 +148,25 @@ class Commands:
             await self._turns.cancel(owner, turn)
         return f"Stopped {counted(len(turns), 'turn')}."
 
-    @command("undo")
-    async def undo(self, _: str, session: str | None) -> str:
-        """Restore the files of the last turn that changed any."""
-        turns = self._store.recent_turns(_needed(session), UNDO_LOOKS_BACK)
-        turn = next((turn for turn in reversed(turns) if turn.changes and not turn.undone), None)
-        if turn is None:
-            raise Conflict("No recent turn has changes to undo.")
-        event = await self._turns.undo(_needed(session), turn.id)
-        kept = (
-            f" Kept, because they changed since or their checkpoint expired: {', '.join(event.kept)}."
-            if event.kept
-            else ""
-        )
-        return f"Undone. {describe(event.changes)}{kept}"
+    @command("undo", "[preview] [earlier]")
+    async def undo(self, arguments: str, session: str | None) -> str:
+        """Take back the last turn that changed files, notes or schedules."""
+        session, options = _needed(session), set(arguments.lower().split())
+        if not options <= {"preview", "earlier"}:
+            raise Invalid("That is not a form of /undo.", f"Use /undo {REGISTRY['undo'][0]}.")
+        for turn in reversed(self._store.recent_turns(session, UNDO_LOOKS_BACK)):
+            if not turn.can_be_undone or (turn.undone and "earlier" in options):
+                continue
+            # One that was found to be undone already is passed over, unless its change has come back since.
+            if turn.undone and not turn.undone.kept and not (await self._undoing.preview(session, turn.id)).has_effect:
+                continue
+            if "preview" in options:
+                return report(await self._undoing.preview(session, turn.id), is_preview=True)
+            event = await self._undoing.undo(session, turn.id)
+            return report(event) + "\n\n`/undo` tries this turn again, and `/undo earlier` passes over it." * bool(
+                event.kept
+            )
+        raise Conflict("No recent turn has changes to undo.")
 
     @command("compact")
     async def compact(self, _: str, session: str | None) -> str:

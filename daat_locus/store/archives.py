@@ -1,17 +1,23 @@
 """Backs up and restores a whole home."""
 
+import asyncio
+import gzip
 import os
+import shutil
 import sqlite3
 import tarfile
 import tempfile
 import time
+import zlib
+from collections.abc import Iterator
 from contextlib import closing, suppress
 from pathlib import Path
 
-from daat_locus.config.database import open_database
-from daat_locus.config.home import Home
-from daat_locus.core.errors import Conflict, Invalid, NotFound
-from daat_locus.store.schema import MIGRATIONS
+from daat_locus.config.home import PARTIAL, Home
+from daat_locus.core.errors import Conflict, Invalid, NotFound, Unavailable
+from daat_locus.core.events import Restored
+from daat_locus.store.integrity import check_databases
+from daat_locus.store.log import Log
 
 DISPLACED = "before-restore-"
 
@@ -21,11 +27,14 @@ def back_up(home: Home, archive: Path) -> None:
         raise NotFound(f"There is no home at {home.root}.", "Check DAAT_LOCUS_HOME.")
     if archive.exists():
         raise Conflict(f"{archive} exists.", "Give a new name.")
+    check_databases(home.root)
     databases = [path for path in (home.database, home.tokens) if path.exists()]
     skipped = {
         home.lock,
         home.address,
         home.cache,
+        home.checkpoints / "ballast",
+        home.checkpoints / "links",
         *(Path(f"{db}{end}") for db in databases for end in ("", "-wal", "-shm")),
     }
     with tempfile.TemporaryDirectory(dir=archive.parent) as folder:
@@ -44,11 +53,39 @@ def back_up(home: Home, archive: Path) -> None:
 
 def _add(tar: tarfile.TarFile, root: Path, folder: Path, skipped: set[Path]) -> None:
     for path in sorted(folder.iterdir()):
-        if path not in skipped and not path.name.startswith(DISPLACED):
+        if path not in skipped and not path.name.startswith((DISPLACED, PARTIAL)):
             with suppress(FileNotFoundError):  # a running daemon's temporary files come and go
                 tar.add(path, str(path.relative_to(root)), recursive=False)
                 if path.is_dir() and not path.is_symlink():
                     _add(tar, root, path, skipped)
+
+
+def _inside(tar: tarfile.TarFile, folder: Path) -> Iterator[tarfile.TarInfo]:
+    """Each member is checked just before it is written, when the links before it are in place."""
+    for member in tar:
+        names = [member.name, *[member.linkname] * member.islnk()]
+        if (
+            member.ischr()
+            or member.isblk()
+            or not all((folder / name).resolve().is_relative_to(folder) for name in names)
+        ):
+            raise tarfile.TarError(f"{member.name!a} does not belong in a home")
+        member.mode &= 0o755
+        yield member
+
+
+def _distrust_open_work(home: Home) -> None:
+    """What was under way may have gone on after the backup, so none of it may write again unasked."""
+    for name in ("pending", "undoing", "litter"):
+        shutil.rmtree(home.checkpoints / name, ignore_errors=True)
+
+    async def mark(log: Log) -> None:
+        for session, turn, _ in log.open_turns():
+            await log.append(session, Restored(turn=turn))
+        await log.execute("UPDATE telegram_inbox SET state = 'started' WHERE state = 'new'")
+
+    with closing(Log(home.database)) as log:
+        asyncio.run(mark(log))
 
 
 def restore(home: Home, archive: Path) -> Path | None:
@@ -59,13 +96,22 @@ def restore(home: Home, archive: Path) -> Path | None:
     with tempfile.TemporaryDirectory(dir=home.root) as folder:
         unpacked = Path(folder)
         try:
-            with tarfile.open(archive) as tar:
-                tar.extractall(unpacked, filter="tar")
-        except (tarfile.TarError, EOFError) as error:
+            with gzip.open(archive) as stream, tarfile.open(fileobj=stream, mode="r:") as tar:
+                # Python has no filters before 3.11.4, so `_inside` does their work.
+                tar.extraction_filter = lambda member, _: member
+                tar.extractall(unpacked, _inside(tar, unpacked))
+                while stream.read(1 << 20):  # the checksum is at the very end
+                    pass
+        except (tarfile.TarError, EOFError, gzip.BadGzipFile, zlib.error) as error:
             raise Invalid(f"{archive} is not a whole backup ({error}).", "The home was left as it is.") from None
         if not any((unpacked / path.name).exists() for path in (home.database, home.tokens, home.config)):
             raise Invalid(f"{archive} is not a backup of a daat-locus home.", "The home was left as it is.")
-        open_database(unpacked / home.database.name, MIGRATIONS).close()
+        try:
+            check_databases(unpacked)
+        except Unavailable as problem:
+            cause = problem.cause.removeprefix(f"{unpacked}/").removesuffix(", and was left as it is.")
+            raise Invalid(f"In {archive}, {cause}.", "The home was left as it is.") from None
+        _distrust_open_work(Home(unpacked))
         old = [
             path
             for path in home.root.iterdir()

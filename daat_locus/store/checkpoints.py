@@ -1,225 +1,191 @@
-"""Copies of files from before and after each writing step, stored once by content."""
+"""Records how files stand before a writing step, and tells afterwards what it changed."""
 
-import hashlib
 import json
 import os
-import shutil
 import stat
-import tempfile
-import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
+from dataclasses import dataclass, field
 from pathlib import Path
 
-from daat_locus.config.home import write_atomically
+from daat_locus.config.home import PARTIAL, write_atomically
 from daat_locus.config.settings import CheckpointSettings
-from daat_locus.core.changes import net_changes
-from daat_locus.core.errors import TooLarge
-from daat_locus.core.events import Change, FileState
+from daat_locus.core.changes import moves
+from daat_locus.core.errors import Conflict, DiskFull, TooLarge
+from daat_locus.core.events import Change, FileState, Traits
+from daat_locus.core.names import spell, under, unspell
+from daat_locus.store.copies import Copies
 from daat_locus.store.diffs import with_diffs
+from daat_locus.store.litter import Litter
+from daat_locus.store.states import UNREAD, inode_of, is_direct, state_of, traits_of
 
-State = tuple[str, str, int]
-"""A FileState as a tuple, since a workspace has many."""
-Manifest = dict[str, State]
-Signature = tuple[int, int, int, int]
 MAX_ENTRIES = 500_000
-# A file written within one clock tick of our look at it could change again and keep its timestamps.
-SETTLED_NS = 50_000_000
+BALLAST = 8 << 20
+
+
+@dataclass
+class _Look:
+    statuses: dict[str, os.stat_result] = field(default_factory=dict)
+    closed: list[str] = field(default_factory=list)
+    """The folders that could not be looked into."""
 
 
 class Checkpoints:
-    """Every method blocks on the disk."""
+    """Every method blocks on the disk.
+
+    A record is lines of JSON. The first has the paths, or null for all, with each one's kind, content, mode and traits,
+    and then the closed folders. Each further line is a file that a person uploaded meanwhile.
+    """
 
     def __init__(self, folder: Path, settings: CheckpointSettings, hidden: Iterable[Path] = ()) -> None:
-        self._blobs, self._pending = folder / "blobs", folder / "pending"
-        self._settings = settings
+        self.copies, self.litter = Copies(folder, settings), Litter(folder / "litter")
         self.hidden = frozenset(map(str, hidden))
-        self._digests: dict[str, tuple[Signature, str]] = {}
-        for path in (folder, self._blobs, self._pending):
-            path.mkdir(mode=0o700, parents=True, exist_ok=True)
+        self.journals, self._pending, self._ballast = folder / "undoing", folder / "pending", folder / "ballast"
+        self._limit = settings.max_mb << 20
+        for path in (self.journals, self._pending):
+            path.mkdir(mode=0o700, exist_ok=True)
 
-    def take(self, turn: str, root: Path, paths: list[str] | None) -> None:
-        """Record `paths`, or the whole workspace. The record outlives a crash, until `discard`."""
-        manifest = self._manifest(root, paths, self._settings.max_mb << 20)
-        write_atomically(self._pending / turn, json.dumps([paths, manifest]).encode())
+    def take(self, turn: str, root: Path, changes: list[Change] | None) -> None:
+        """Record the paths that are about to change, or the whole workspace. That outlives a crash, until `discard`."""
+        paths = None if changes is None else [unspell(change.path) for change in changes]
+        look = self._look(root, paths)
+        # A moved file is undone by moving it back. Git rewrites its index at any look, so that is copied to compare.
+        moved = {unspell(name) for name in moves(changes or []) if not name.endswith(".git/index")}
+        self._check_size(status for name, status in look.statuses.items() if name not in moved)
+        manifest, files = {}, {}
+        for name, status in look.statuses.items():
+            if state := state_of(path := root / name, status):
+                traits = traits_of(path, status).model_dump(exclude_defaults=True)
+                manifest[name] = (state.kind, unspell(state.content), state.mode, traits)
+                if state.kind == "file" and name not in moved and (changes or not state.content.startswith(UNREAD)):
+                    files[state.content] = path
+        self.copies.keep_all(files, verify=changes is not None)
+        write_atomically(self._pending / turn, json.dumps([paths, manifest, *look.closed]).encode())
+
+    def end_mark(self, turn: str) -> Path:
+        """A command's supervisor makes this when all of it has ended. Whatever changes later is not its work."""
+        return self._pending / f"{turn}.ended"
+
+    def note_upload(self, path: Path) -> None:
+        for record in self._pending.iterdir():
+            if not record.suffix and not record.name.startswith(PARTIAL):
+                with suppress(OSError), open(os.open(record, os.O_WRONLY | os.O_APPEND), "w") as file:
+                    file.write("\n" + json.dumps(str(path)))
 
     def changes_since(self, turn: str, root: Path) -> list[Change]:
         if not (self._pending / turn).exists():
             return []
-        paths, recorded = json.loads((self._pending / turn).read_bytes())
-        before: Manifest = {name: tuple(state) for name, state in recorded.items()}
-        after = self._manifest(root, paths, None)
-        names = sorted(name for name in before.keys() | after.keys() if before.get(name) != after.get(name))
-        return self._described([(name, _public(before.get(name)), _public(after.get(name))) for name in names])
+        try:
+            (paths, manifest, *closed), *uploads = map(json.loads, (self._pending / turn).read_bytes().split(b"\n"))
+        except ValueError:
+            raise Conflict("Its checkpoint is damaged, so what it changed is not known and cannot be undone.") from None
+        look, changes = self._look(root, paths), []
+        unseen = tuple(f"{name}/".lstrip("/") for name in [*closed, *look.closed])
+        ended_ns = self.end_mark(turn).stat().st_mtime_ns if self.end_mark(turn).exists() else None
+        for name in sorted(manifest.keys() | look.statuses.keys()):
+            status, row = look.statuses.get(name), manifest.get(name)
+            before = row and FileState(kind=row[0], content=spell(row[1]), mode=row[2])
+            after = status and state_of(root / name, status)
+            if before == after or name.startswith(unseen) or str(root / name) in uploads:
+                continue
+            if status and ended_ns and status.st_ctime_ns > ended_ns and not stat.S_ISDIR(status.st_mode):
+                continue
+            traits = Traits(**row[3]) if row and row[3:] else None
+            if before and after and status and traits and _is_only_opened_or_closed(before, after, status, traits):
+                before.content = after.content
+            changes.append(Change(path=spell(name), before=before, after=after, traits=traits))
+        return self._described(root, changes)
 
     def discard(self, turn: str) -> None:
-        (self._pending / turn).unlink(missing_ok=True)
-
-    def restore(self, root: Path, changes: list[Change]) -> tuple[list[Change], list[str]]:
-        """Undo changes. Return what was undone, and the paths that were kept because they changed since."""
-        undone, kept = [], []
-        # Remove children before their folders, then create folders before their children.
-        net = sorted(net_changes(changes), key=lambda change: change.path)
-        for change in [c for c in reversed(net) if not c.before] + [c for c in net if c.before]:
-            path = root / change.path
-            current = _public(self._manifest(root, [change.path], 1 << 60).get(change.path))
-            if current == change.before:
-                continue
-            try:
-                if current != change.after or path.parent.resolve() != path.parent:
-                    raise FileExistsError(path)
-                self.put(path, current, change.before)
-                undone.append((change.path, current, change.before))
-            except OSError:
-                kept.append(change.path)
-        return self._described(undone), kept
-
-    def blob(self, digest: str) -> Path:
-        return self._blobs / digest
-
-    def state(self, path: Path) -> FileState | None:
-        """Without keeping a copy."""
-        with suppress(FileNotFoundError, NotADirectoryError):
-            status = path.lstat()
-            if stat.S_ISREG(status.st_mode):
-                return FileState(kind="file", content=_sha256(str(path)), mode=stat.S_IMODE(status.st_mode))
-            return _public(_plain_state(str(path), status))
-        return None
-
-    def keep(self, path: Path) -> str:
-        """Copy a file in, and return its digest."""
-        digest = path.name if path.parent == self._blobs else _sha256(str(path))
-        return self._touch(digest) if self.blob(digest).exists() else self._copy_in(str(path))
-
-    def keep_bytes(self, data: bytes) -> str:
-        digest = hashlib.sha256(data).hexdigest()
-        if not self.blob(digest).exists():
-            write_atomically(self.blob(digest), data)
-        return self._touch(digest)
+        for path in (self._pending / turn, self.end_mark(turn)):
+            path.unlink(missing_ok=True)
 
     def check_size(self, root: Path) -> None:
         """Raise if the whole workspace is too large to copy."""
-        self._sorted_out(root, None, self._settings.max_mb << 20)
+        self._check_size(status for _, status in self._walk(root, []))
 
-    def expire(self) -> None:
-        """Drop copies past their age, then the oldest until the store is within its cap."""
-        if any(self._pending.iterdir()):
-            return
-        oldest, room = time.time() - self._settings.keep_days * 86400, 4 * self._settings.max_mb << 20
-        for status, blob in sorted(((b.stat(), b) for b in self._blobs.iterdir()), key=lambda pair: -pair[0].st_mtime):
-            room -= status.st_size
-            if status.st_mtime < oldest or room < 0:
-                blob.unlink()
-                self._digests.clear()
+    def files_by_inode(self, root: Path) -> dict[str, Path]:
+        return {inode_of(status): root / name for name, status in self._walk(root, []) if stat.S_ISREG(status.st_mode)}
 
-    def put(self, path: Path, current: FileState | None, wanted: FileState | None) -> None:
-        if wanted and wanted.kind == "file" and not self.blob(wanted.content).exists():
-            raise FileNotFoundError(f"the checkpoint of {path} has expired")
-        if current and not (wanted and wanted.kind == current.kind != "link"):
-            path.rmdir() if current.kind == "folder" else path.unlink()
-        if wanted is None:
-            return
-        path.parent.mkdir(parents=True, exist_ok=True)
-        if wanted.kind == "link":
-            path.symlink_to(wanted.content)
-        elif wanted.kind == "folder":
-            path.mkdir(exist_ok=True)
-            path.chmod(wanted.mode)
-        else:
-            owner = (path if path.exists() else path.parent).stat()
-            write_atomically(path, self.blob(wanted.content).read_bytes(), wanted.mode)
-            if os.geteuid() == 0:
-                os.chown(path, owner.st_uid, owner.st_gid)
+    def tidy(self, open_turns: Collection[str]) -> None:
+        """At start, remove what a kill left behind."""
+        self.copies.sweep()
+        self.litter.sweep()
+        for path in self._pending.iterdir():
+            if path.stem not in open_turns:
+                path.unlink()
 
-    def _entries(self, root: Path, paths: list[str] | None) -> Iterator[tuple[str, str, os.stat_result]]:
+    def maintain(self) -> None:
+        if not any(self._pending.iterdir()) and not any(self.journals.iterdir()):
+            self.copies.expire()
+        if not self._ballast.exists():
+            with suppress(DiskFull, OSError):
+                self.copies.check_room(BALLAST)
+                write_atomically(self._ballast, os.urandom(BALLAST))
+
+    def make_room(self) -> None:
+        """On a disk that others have filled, free enough to record a stop."""
+        self._ballast.unlink(missing_ok=True)
+
+    def _check_size(self, statuses: Iterable[os.stat_result]) -> None:
+        size = 0
+        for count, status in enumerate(statuses):
+            size += status.st_size * stat.S_ISREG(status.st_mode)
+            if size > self._limit or count >= MAX_ENTRIES:
+                raise TooLarge(f"The files are over checkpoints.max_mb ({self._limit >> 20} MB), or too many.")
+
+    def _look(self, root: Path, paths: list[str] | None) -> _Look:
+        look = _Look()
+        if paths is None:
+            for name, status in self._walk(root, look.closed):
+                look.statuses[name] = status
+                if len(look.statuses) > 2 * MAX_ENTRIES:
+                    raise TooLarge(f"There are more than {MAX_ENTRIES:,} files here.")
+        folders = {name.rpartition("/")[0] for name in paths or ()}
+        direct = {folder for folder in folders if is_direct(root / folder)}
         for name in paths or ():
-            with suppress(FileNotFoundError, NotADirectoryError):
-                yield name, str(root / name), os.lstat(root / name)
-        pending, prefix = [str(root)] if paths is None else [], len(str(root).rstrip("/")) + 1
+            try:
+                if (folder := name.rpartition("/")[0]) in direct:
+                    look.statuses[name] = os.lstat(root / name)
+            except PermissionError:
+                look.closed.append(folder)
+            except (FileNotFoundError, NotADirectoryError):
+                continue
+        return look
+
+    def _walk(self, root: Path, closed: list[str]) -> Iterator[tuple[str, os.stat_result]]:
+        pending, prefix = [str(root)], len(str(root).rstrip("/")) + 1
         while pending:
-            with suppress(PermissionError, FileNotFoundError), os.scandir(pending.pop()) as entries:
-                for entry in entries:
-                    if entry.path not in self.hidden:
-                        with suppress(FileNotFoundError):
-                            yield entry.path[prefix:], entry.path, entry.stat(follow_symlinks=False)
-                        if entry.is_dir(follow_symlinks=False):
-                            pending.append(entry.path)
+            try:
+                with os.scandir(folder := pending.pop()) as entries:
+                    for entry in entries:
+                        if entry.path not in self.hidden and not entry.name.startswith(PARTIAL):
+                            with suppress(FileNotFoundError):
+                                yield entry.path[prefix:], entry.stat(follow_symlinks=False)
+                            if entry.is_dir(follow_symlinks=False):
+                                pending.append(entry.path)
+            except PermissionError:
+                closed.append(folder[prefix:])
+            except FileNotFoundError:
+                continue
 
-    def _sorted_out(
-        self, root: Path, paths: list[str] | None, limit: int | None
-    ) -> tuple[Manifest, list[tuple[str, str, os.stat_result]]]:
-        """The states of the links and folders, and the files, which are yet to be read."""
-        manifest: Manifest = {}
-        files, size = [], 0
-        for name, path, status in self._entries(root, paths):
-            if stat.S_ISREG(status.st_mode):
-                files.append((name, path, status))
-                size += status.st_size
-                if limit is not None and (size > limit or len(files) > MAX_ENTRIES):
-                    raise TooLarge(f"The files are over checkpoints.max_mb ({limit >> 20} MB), or too many.")
-            elif state := _plain_state(path, status):
-                manifest[name] = state
-        return manifest, files
-
-    def _manifest(self, root: Path, paths: list[str] | None, limit: int | None) -> Manifest:
-        """With a limit, keep a copy of each file, and refuse before copying if they are too large."""
-        manifest, files = self._sorted_out(root, paths, limit)
-        for name, path, status in files:
-            with suppress(FileNotFoundError, PermissionError):
-                keep = limit is not None or status.st_size <= self._settings.max_mb << 20
-                manifest[name] = ("file", self._digest(path, status, keep), stat.S_IMODE(status.st_mode))
-        return manifest
-
-    def _digest(self, path: str, status: os.stat_result, keep: bool) -> str:
-        signature = (status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
-        if (known := self._digests.get(path)) and known[0] == signature:
-            return known[1]
-        digest = _sha256(path)
-        if keep and not self.blob(digest).exists():
-            digest = self._copy_in(path)
-        if keep and time.time_ns() - status.st_ctime_ns > SETTLED_NS:
-            self._digests[path] = (signature, digest)
-        return digest
-
-    def _copy_in(self, path: str) -> str:
-        descriptor, copy = tempfile.mkstemp(dir=self._blobs)
-        os.close(descriptor)
-        try:
-            shutil.copyfile(path, copy)
-            digest = _sha256(copy)  # the file may have changed while it was read
-            os.replace(copy, self.blob(digest))
-        finally:
-            Path(copy).unlink(missing_ok=True)
-        return digest
-
-    def _touch(self, digest: str) -> str:
-        """A copy's time limit counts from its last use."""
-        with suppress(FileNotFoundError):
-            os.utime(self.blob(digest))
-        return digest
-
-    def _described(self, rows: list[tuple[str, FileState | None, FileState | None]]) -> list[Change]:
-        changes = [Change(path=_printable(name), before=before, after=after) for name, before, after in rows]
-        for state in (state for change in changes for state in (change.before, change.after)):
-            if state and state.kind == "file":
-                self._touch(state.content)
-        return with_diffs(changes, lambda state: self.blob(state.content))
+    def _described(self, root: Path, changes: list[Change]) -> list[Change]:
+        """The new contents are copied too where there is room, so that each version can be downloaded."""
+        arrived = set(moves(changes).values())
+        new = {
+            change.after.content: under(root, change.path)
+            for change in changes
+            if change.after and change.after.kind == "file" and change.path not in arrived
+            if not change.after.content.startswith(UNREAD)
+        }
+        with suppress(OSError, DiskFull, TooLarge):
+            self._check_size(path.stat() for path in new.values())
+            self.copies.keep_all(new, verify=False)
+        return with_diffs(changes, lambda state: new.get(state.content) or self.copies.path(state.content))
 
 
-def _plain_state(path: str, status: os.stat_result) -> State | None:
-    if stat.S_ISLNK(status.st_mode):
-        return "link", os.readlink(path), 0
-    return ("folder", "", stat.S_IMODE(status.st_mode)) if stat.S_ISDIR(status.st_mode) else None
-
-
-def _sha256(path: str) -> str:
-    with open(path, "rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
-
-
-def _printable(name: str) -> str:
-    return name.encode(errors="replace").decode()
-
-
-def _public(state: State | None) -> FileState | None:
-    return FileState.model_validate(dict(zip(("kind", "content", "mode"), state, strict=True))) if state else None
+def _is_only_opened_or_closed(before: FileState, after: FileState, status: os.stat_result, was: Traits) -> bool:
+    """A file that could not be read at one of the two looks is known by its time."""
+    was_same_file = before.content == f"{UNREAD}{inode_of(status)}-{status.st_size}-{status.st_mtime_ns}"
+    is_closed = before.kind == "file" and after.content.startswith(UNREAD)
+    return was_same_file or (is_closed and status.st_mtime_ns == was.modified_ns)

@@ -101,6 +101,9 @@ class Log:
             raise _no_session(session)
         return Session(**row)
 
+    def has_session(self, session: str) -> bool:
+        return bool(self.query("SELECT 1 FROM sessions WHERE id = ?", session))
+
     def sessions(self, query: str = "", limit: int = 100, offset: int = 0) -> list[Session]:
         """The most recently active first. A query matches titles, requests and replies."""
         # The trigram index needs three characters.
@@ -148,10 +151,15 @@ class Log:
         return [tuple(row) for row in rows]
 
     def context(self, session: str) -> tuple[e.Compacted | None, list[Turn]]:
-        """The latest compaction, and the turns that it kept or that came after it."""
+        """The latest compaction, and the turns that it kept or that came after it. Long lists of files are left out."""
         latest = self._events("session = ? AND type = 'compacted' ORDER BY seq DESC LIMIT 1", session)
         compacted = next((event for event in latest if isinstance(event, e.Compacted)), None)
-        return compacted, fold(self.events(session, compacted.keep_from - 1 if compacted else 0))
+        rows = self.query(
+            "SELECT coalesce(briefs.body, events.body) FROM events LEFT JOIN briefs USING (id) "
+            "WHERE session = ? AND seq >= ? ORDER BY seq",
+            *(session, compacted.keep_from if compacted else 0),
+        )
+        return compacted, fold(e.EVENT.validate_json(row[0]) for row in rows)
 
     def _events(self, where: str, *parameters: object) -> list[e.Event]:
         rows = self._reader.execute(f"SELECT body FROM events WHERE {where}", parameters)

@@ -1,6 +1,10 @@
 """The tables of conversations.db. Migration N takes it from format N to N + 1."""
 
 OPEN = "status IN ('queued', 'running', 'waiting')"
+# An event that lists thousands of files takes a second to read. Later turns read a brief of it, without the list.
+_IS_BULKY = "{0}.type IN ('tool_finished', 'rolled_back') AND length({0}.body) > 200000"
+_BRIEF = """json_set({0}.body, '$.changes', json('[]'), '$.rehearsed', json('[]'), '$.already', json('[]'),
+    '$.output', ltrim(coalesce(json_extract({0}.body, '$.output'), '') || ' (Many files changed.)'))"""
 MIGRATIONS = [
     f"""
     CREATE TABLE IF NOT EXISTS sessions (
@@ -36,5 +40,14 @@ MIGRATIONS = [
     CREATE VIRTUAL TABLE messages USING fts5 (text, tokenize = 'trigram');
     CREATE TRIGGER forget_message AFTER DELETE ON events WHEN old.type IN ('turn_queued', 'turn_ended')
         BEGIN DELETE FROM messages WHERE rowid = old.id; END
-    """
+    """,
+    f"""
+    ALTER TABLE schedules ADD COLUMN author INTEGER NOT NULL DEFAULT 0;
+    UPDATE schedules SET author = coalesce(
+        (SELECT chat FROM telegram_links WHERE telegram_links.session = schedules.session AND chat > 0), 0);
+    CREATE TABLE briefs (id INTEGER PRIMARY KEY REFERENCES events ON DELETE CASCADE, body TEXT NOT NULL);
+    CREATE TRIGGER abridge AFTER INSERT ON events WHEN {_IS_BULKY.format("new")}
+        BEGIN INSERT INTO briefs VALUES (new.id, {_BRIEF.format("new")}); END;
+    INSERT INTO briefs SELECT id, {_BRIEF.format("events")} FROM events WHERE {_IS_BULKY.format("events")}
+    """,
 ]

@@ -1,9 +1,7 @@
 """Turns one update into a message, a command, an approval or an upload."""
 
 import re
-import tempfile
-from collections.abc import Callable
-from pathlib import Path
+from collections.abc import AsyncIterator, Callable
 
 from telegram import Bot, CallbackQuery, Message, Update, User
 from telegram.error import BadRequest, TelegramError
@@ -15,6 +13,7 @@ from daat_locus.runtime.turns import Turns
 from daat_locus.runtime.views import TurnRequest
 from daat_locus.slash.commands import Commands
 from daat_locus.store.telegram import TelegramStore
+from daat_locus.telegram.quoting import own_and_quoted
 
 LARGEST_DOWNLOAD = 20 << 20
 
@@ -47,13 +46,13 @@ class Inbox:
             return ""
         if not self._store.is_approved(message.from_user.id):
             return await self._pair(message.from_user) if message.chat.type == "private" else ""
-        text = (message.text or message.caption or "").strip()
+        text, quoted = own_and_quoted(message, self._bot.id)
         if addressed := re.match(r"(/\w+)@(\w+)", text):
             if addressed[2].lower() != self._bot.username.lower():
                 return ""
             text = addressed[1] + text[addressed.end() :]
         text = text.removeprefix(f"@{self._bot.username}").strip()
-        if not text and not message.document:
+        if not (text or quoted or message.document):
             return "I can read text and documents only." if message.effective_attachment else ""
         session = self._store.session_of(message.chat_id, thread_of(message)) or await self._open(message)
         if COMMAND.fullmatch(text):
@@ -64,14 +63,19 @@ class Inbox:
             if reply.session:
                 await self._open(message, reply.session)
             return reply.text
-        if message.document:
-            if self._sessions.has_turn(session, key):
-                return ""
-            name = await self._save(message, session)
-            if not text:
-                return f"Saved as `{name}`. What shall I do with it?"
-            text = text if name in text else f"{text} ({name})"
-        await self._sessions.say(session, TurnRequest(text=text), key, "telegram")
+        if self._sessions.has_turn(session, key):
+            return ""
+        name = await self._save(message, session) if message.document else ""
+        if not text:
+            saved = f"Saved as `{name}`." if name else "That is someone else's text, so I have not acted on it."
+            if not quoted:
+                return f"{saved} What shall I do with it?"
+            await self._sessions.hold(session, "(passed on)", quoted, f"{saved} What shall I do with it?", key)
+            return ""
+        # An update that was restored from a backup may have been acted on since.
+        approve_all = False if was_started else None
+        request = TurnRequest(text=text if name in text else f"{text} ({name})", quoted=quoted, approve_all=approve_all)
+        await self._sessions.say(session, request, key, "telegram", message.from_user.id)
         return ""
 
     async def _open(self, message: Message, session: str | None = None) -> str:
@@ -99,20 +103,23 @@ class Inbox:
                 await press.edit_message_reply_markup(None)
         except TelegramError:
             pass  # only the look of the buttons
-        if is_allowed and decision in ("approve", "deny"):
-            await self._turns.answer_approval(approval, "approve" if decision == "approve" else "deny")
+        if is_allowed and decision in ("approve", "always", "deny"):
+            await self._turns.answer_approval(
+                approval, "deny" if decision == "deny" else "approve", "", decision == "always"
+            )
         return ""
 
     async def _save(self, message: Message, session: str) -> str:
         assert message.document
         if (message.document.file_size or 0) > LARGEST_DOWNLOAD:
             raise TooLarge("Telegram lets a bot download 20 MB at most.", "Upload it in the dashboard.")
-        workspace = self._sessions.paths(session)
         name = re.sub(r"[/\\\x00-\x1f]", "_", message.document.file_name or "").lstrip(".~ ")[-60:] or "document"
         try:
             data = await (await message.document.get_file()).download_as_bytearray(read_timeout=120)
         except BadRequest as error:
             raise Invalid(f"Telegram did not give the file ({error.message}).", "Send it again.") from None
-        with tempfile.TemporaryDirectory(dir=workspace.root, prefix=".upload-") as folder:
-            Path(folder, "file").write_bytes(data)
-            return workspace.adopt(Path(folder, "file"), name)
+
+        async def content() -> AsyncIterator[bytes]:
+            yield bytes(data)
+
+        return await self._sessions.upload(session, name, content())

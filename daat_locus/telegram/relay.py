@@ -60,6 +60,10 @@ class Relay:
             about = f"**{event.step.tool} needs approval** ({', '.join(event.effects)}). {event.reason}"
             letters = letters_for(f"{about}\n\n{fenced(event.preview or str(event.step))}", link.thread)
             letters[-1]["buttons"] = [("Approve", f"approve {event.id}"), ("Deny", f"deny {event.id}")]
+            if event.folders:
+                letters[-1]["buttons"].append(
+                    (clip(f"Always allow {', '.join(event.folders)}", 60), f"always {event.id}")
+                )
         else:
             letters = letters_for(event.answer, link.thread) or letters_for("Done.", link.thread)
             letters += [{"session": link.session, "file": path, "thread": link.thread} for path in _written(turn)]

@@ -15,6 +15,9 @@ CHARACTERS_PER_HIT = 800
 class Search(Arguments):
     query: WebQuery
 
+    def sent(self) -> list[str]:
+        return [self.query]
+
 
 @tool(
     Effect.READS_WEB,
@@ -44,6 +47,9 @@ async def web_search(args: Search, occasion: Occasion, settings: Settings, home:
 class Fetch(Arguments):
     url: Url
     page: Page = 1
+
+    def sent(self) -> list[str]:
+        return [self.url]
 
 
 @tool(

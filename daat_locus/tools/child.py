@@ -3,14 +3,14 @@
 import asyncio
 import json
 import shutil
-import sys
-import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 from daat_locus.core.errors import Conflict, Invalid
 from daat_locus.rehearsal.workspace import Workspace
+from daat_locus.sandbox.sandbox import OWN_MODULE
+from daat_locus.sandbox.scratch import scratch_folder
 
 LARGEST_REPLY = 64 << 20
 
@@ -25,10 +25,10 @@ async def in_child(workspace: Workspace, function: str, names: Sequence[str], *a
         folder.mkdir()
         return str(shutil.copyfile(content, folder / Path(name).name))
 
-    with tempfile.TemporaryDirectory(prefix="daat-locus-") as scratch:
+    with scratch_folder() as scratch:
         paths = {name: await asyncio.to_thread(reachable, name, Path(scratch, str(n))) for n, name in enumerate(names)}
-        command = [sys.executable, "-I", "-m", "daat_locus.readers", function, json.dumps([paths, *arguments])]
-        result = await workspace.run_reader(command, keep=LARGEST_REPLY)
+        command = [*OWN_MODULE, "readers", function, json.dumps([paths, *arguments])]
+        result = await workspace.run_reader(command, LARGEST_REPLY, [scratch])
     if result.code or result.stopped:
         raise Invalid(f"The reader did not finish. {result.stopped or result.output[-300:]}")
     reply = json.loads(result.output.splitlines()[-1])

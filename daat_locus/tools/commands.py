@@ -1,28 +1,34 @@
 """Tools that run programs in the sandbox."""
 
 import ast
+import asyncio
 import re
-import sys
 from contextlib import suppress
 from typing import Annotated
 
 from pydantic import Field
 
-from daat_locus.core.errors import Invalid, Problem
+from daat_locus.core.errors import Invalid, OutOfBounds, Problem
 from daat_locus.core.text import URL
 from daat_locus.core.tool import Arguments, Effect, Example, Occasion, ToolResult, tool
 from daat_locus.rehearsal.workspace import Workspace
+from daat_locus.sandbox.sandbox import OWN_MODULE
 from daat_locus.tools.previews import preview
 
 Source = Annotated[str, Field(min_length=1, max_length=100_000)]
 FILE_NAME = re.compile(r"""(?<=["'])[^"'\n]{1,200}\.\w{1,5}(?=["'])|[\w./-]{1,200}\.\w{1,5}\b""")
 SHOWN_FILES = 2
+CANNOT_OPEN = re.compile(r"^.*(?:No such file|Permission denied).*$", re.MULTILINE | re.IGNORECASE)
 
 
 async def _run(workspace: Workspace, occasion: Occasion, command: list[str], source: str) -> ToolResult:
     names = [name for name in dict.fromkeys(FILE_NAME.findall(source)[:50]) if _is_file(workspace, name)]
     ended = await workspace.run(command)
     output = ended.output.strip("\n").replace(f"{workspace.root}/", "")
+    if Effect.OUTSIDE not in workspace.effects:
+        refusals = "\n".join(CANNOT_OPEN.findall(output)[-20:])
+        if wanted := await asyncio.to_thread(workspace.paths.outside, refusals, True):
+            raise OutOfBounds(wanted)
     if not (ended.code or ended.stopped):
         return ToolResult(output, sources=names)
     parts = [output, ended.stopped or f"It failed with exit code {ended.code}."]
@@ -169,7 +175,7 @@ async def python(args: Python, workspace: Workspace, occasion: Occasion) -> Tool
         ast.parse(args.code)
     except (SyntaxError, ValueError) as error:
         raise Invalid(f"The code was not run, because its syntax is wrong: {error}") from None
-    command = [sys.executable, "-I", "-B", "-m", "daat_locus.programs", occasion.timezone, args.code]
+    command = [*OWN_MODULE, "programs", occasion.timezone, args.code]
     return await _run(workspace, occasion, command, args.code)
 
 

@@ -132,7 +132,9 @@ class McpConnection:
         # A server's own word that a tool only reads counts for nothing.
         reads = any(fnmatchcase(remote.name, pattern) for pattern in self._settings.read_only)
         name = re.sub(r"\W", "_", f"{self._name}_{remote.name}", flags=re.ASCII)
-        return Tool(name, description, arguments, frozenset({Effect.READS if reads else Effect.OUTSIDE}), run, "mcp")
+        effects = frozenset({Effect.READS if reads else Effect.OUTSIDE})
+        is_unattended = any(fnmatchcase(remote.name, pattern) for pattern in self._settings.unattended)
+        return Tool(name, description, arguments, effects, run, "mcp", is_unattended=is_unattended)
 
     async def _living_client(self) -> Client:
         """A death is noticed before the call, since afterwards nobody could tell whether it ran."""

@@ -1,6 +1,7 @@
 """Turns an MCP tool's JSON Schema into an argument model that the planner's grammar can hold."""
 
 import re
+from collections.abc import Iterator
 from typing import Any, Self
 
 import jsonschema
@@ -39,6 +40,9 @@ def arguments_of(schema: Schema) -> type[Arguments]:
         def model_json_schema(cls, *_: Any, **__: Any) -> Schema:
             return {"properties": fields}
 
+        def sent(self) -> list[str]:
+            return list(_free_text(self.model_extra, shape))
+
         @model_validator(mode="after")
         def _fits(self) -> Self:
             if error := next(validator.iter_errors(self.model_extra or {}), None):
@@ -46,6 +50,25 @@ def arguments_of(schema: Schema) -> type[Arguments]:
             return self
 
     return Given
+
+
+def _free_text(value: Any, shape: Schema) -> Iterator[str]:
+    """Whatever is in a value besides the schema's own names and choices."""
+    options = [shape, *shape.get("anyOf", [])]
+    if value is None or isinstance(value, bool):
+        return
+    if any(value in [*each.get("enum", []), each.get("const"), each.get("default")] for each in options):
+        return
+    if isinstance(value, dict):
+        known = {name: child for each in options for name, child in each.get("properties", {}).items()}
+        for name, child in value.items():
+            yield from [name] * (name not in known)
+            yield from _free_text(child, known.get(name, {}))
+    elif isinstance(value, list):
+        for child in value:
+            yield from _free_text(child, next((each["items"] for each in options if "items" in each), {}))
+    else:
+        yield str(value)
 
 
 def _shape(schema: Any, root: Schema, depth: int) -> Schema:

@@ -5,18 +5,21 @@ import os
 from pathlib import Path
 
 from daat_locus.core.errors import Conflict, Invalid, NotFound
+from daat_locus.core.names import under, unspell
 from daat_locus.core.tool import Arguments, Effect, Example, Name, ToolResult, tool
-from daat_locus.rehearsal.workspace import GLOB_CHARACTERS, Workspace
+from daat_locus.rehearsal.workspace import Workspace
+from daat_locus.sandbox.paths import GLOB_CHARACTERS
 
 
 def _selected(workspace: Workspace, pattern: str) -> list[Path]:
-    path = Path(os.path.normpath(workspace.root / os.path.expanduser(pattern)))
-    if workspace.paths.readable(pattern) == workspace.root:
+    path = Path(os.path.normpath(workspace.root / os.path.expanduser(unspell(pattern))))
+    is_own_link = path.is_symlink() and path.parent.resolve().is_relative_to(workspace.root)
+    if not is_own_link and workspace.paths.readable(pattern) == workspace.root:
         raise Invalid("That is the whole workspace.", "Name the files or give a pattern.")
     if workspace.kind(path):
         return [path.parent.resolve() / path.name]
     if names := workspace.matching(pattern, deep=False) or workspace.matching(pattern):
-        return [workspace.root / name for name in names]
+        return [under(workspace.root, name) for name in names]
     raise NotFound(f"There are no files that match {pattern}.")
 
 
@@ -46,7 +49,7 @@ def _transfer(workspace: Workspace, pattern: str, to: str, moving: bool) -> Tool
             raise Invalid(f"{paths.name(top)} cannot go inside itself.")
         contents = workspace.contents(top)
         for path in contents:
-            paths.readable(str(path))
+            paths.readable(path.parent if workspace.kind(path) == "link" else path)
             workspace.copy(path, paths.writable(target / path.relative_to(top)), moving)
         for path in reversed(contents) if moving else ():
             workspace.delete(paths.writable(path, follow=False))

@@ -6,7 +6,6 @@ from typing import Any
 
 from daat_locus.core.errors import Problem
 from daat_locus.core.text import clip, counted
-from daat_locus.readers.text import split_lines
 from daat_locus.rehearsal.workspace import Workspace
 from daat_locus.search.passages import excerpt
 from daat_locus.tools.child import in_child
@@ -25,7 +24,8 @@ async def preview(workspace: Workspace, name: str, request: str, room: int = ROO
     text = await read_text(workspace, name)
     is_table = name.lower().endswith(TABLES)
     shown = await asyncio.to_thread(excerpt, text, request, min(room, TABLE_ROOM) if is_table else room, 3)
-    size = "" if shown == text.strip("\n") else f" (part of {counted(len(split_lines(text)), 'line')})"
+    lines = text.count("\n") + (not text.endswith("\n"))
+    size = "" if shown == text.strip("\n") else f" (part of {counted(lines, 'line')})"
     parts = [f"{name}{size}:", shown or "(empty)"]
     if is_table and size:
         with suppress(Problem):

@@ -14,7 +14,8 @@ from daat_locus.core.text import clip, counted, listed
 from daat_locus.core.tool import Arguments, Effect, Example, Name, Occasion, Opened, ToolResult, tool
 from daat_locus.readers import archives
 from daat_locus.readers.text import decode, split_lines, with_plain_line_ends
-from daat_locus.rehearsal.workspace import GLOB_CHARACTERS, Workspace
+from daat_locus.rehearsal.workspace import Workspace
+from daat_locus.sandbox.paths import GLOB_CHARACTERS
 from daat_locus.search import files
 from daat_locus.search.passages import excerpt
 from daat_locus.tools.child import in_child
@@ -116,8 +117,8 @@ def _listing(workspace: Workspace, pattern: str, occasion: Occasion) -> str:
     lines, now = [f"{counted(len(names), 'file')} in {pattern}"], datetime.now(ZoneInfo(occasion.timezone))
     for name in names:
         with suppress(Problem, OSError):
-            size, seconds = workspace.size_and_time(name)
-            day = datetime.fromtimestamp(seconds, now.tzinfo).date()
+            size, nanoseconds = workspace.size_and_time(name)
+            day = datetime.fromtimestamp(nanoseconds / 1e9, now.tzinfo).date()
             age = f"{counted((now.date() - day).days, 'day')} old" if day != now.date() else "today"
             lines.append(f"{name}, {size} bytes, {age}" + f" ({day})" * (day != now.date()))
     return "\n".join(lines)

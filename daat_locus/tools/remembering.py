@@ -4,16 +4,12 @@ import asyncio
 
 from daat_locus.core.errors import Conflict, NotFound
 from daat_locus.core.text import clip, counted, listed
-from daat_locus.core.tool import Arguments, Effect, Example, KeptText, Name, ToolResult, tool
+from daat_locus.core.tool import Arguments, Effect, Example, KeptText, Name, ToolResult, said, tool
 from daat_locus.notes.notebook import Line, Notebook
 
 MEMORY = "memory"
 LISTED = 200
 FOUND = 8
-
-
-def _said(text: str) -> ToolResult:
-    return ToolResult(text, text)
 
 
 def _the_line(notebook: Notebook, text: str) -> Line:
@@ -78,22 +74,19 @@ class Remember(Arguments):
 async def remember(args: Remember, notebook: Notebook) -> ToolResult:
     """Keep a fact for later conversations, perhaps in place of an old one, or add text to a named note."""
 
-    def keep() -> str:
+    def keep() -> ToolResult:
         fact = " ".join(args.text.split())
         if args.replaces:
             old = _the_line(notebook, args.replaces)
-            notebook.replace(old, fact)
-            return f'Noted: "{fact}". That replaces "{old.text}".'
+            return said(f'Noted: "{fact}". That replaces "{old.text}".', *notebook.replace(old, fact))
         if args.note.casefold() != MEMORY:
             verb = "Added to" if notebook.exists(args.note) else "Created"
-            notebook.append(args.note, args.text)
-            return f"{verb} the note {args.note}: {clip(args.text, 600)}"
+            return said(f"{verb} the note {args.note}: {clip(args.text, 600)}", notebook.append(args.note, args.text))
         if any(line.text.casefold() == fact.casefold() for line in notebook.search(fact, FOUND)):
-            return f'I already have that: "{fact}".'
-        notebook.append(MEMORY, f"- {fact}")
-        return f'Noted: "{fact}".'
+            return said(f'I already have that: "{fact}".')
+        return said(f'Noted: "{fact}".', notebook.append(MEMORY, f"- {fact}"))
 
-    return _said(await asyncio.to_thread(keep))
+    return await asyncio.to_thread(keep)
 
 
 class Forget(Arguments):
@@ -120,8 +113,8 @@ class Forget(Arguments):
 async def forget(args: Forget, notebook: Notebook) -> ToolResult:
     """Remove one line from the notes."""
     line = await asyncio.to_thread(_the_line, notebook, args.line)
-    await asyncio.to_thread(notebook.replace, line, "")
-    return _said(f'Removed "{line.text}" from the note {line.title}.')
+    edits = await asyncio.to_thread(notebook.replace, line, "")
+    return said(f'Removed "{line.text}" from the note {line.title}.', *edits)
 
 
 class Recall(Arguments):

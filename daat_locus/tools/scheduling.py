@@ -7,7 +7,19 @@ from zoneinfo import ZoneInfo
 
 from daat_locus.config.settings import Settings
 from daat_locus.core.errors import Conflict, Invalid, NotFound
-from daat_locus.core.tool import Arguments, Effect, Example, KeptText, Name, Occasion, ToolResult, Url, tool
+from daat_locus.core.tool import (
+    Arguments,
+    Effect,
+    Example,
+    KeptText,
+    Name,
+    Occasion,
+    ScheduleEdit,
+    ToolResult,
+    Url,
+    said,
+    tool,
+)
 from daat_locus.schedules import times
 from daat_locus.schedules.book import Schedules, describe
 from daat_locus.schedules.store import Schedule
@@ -29,17 +41,18 @@ def _planned(kind: Kind, text: str, when: str, occasion: Occasion) -> Schedule:
         cron=timing.cron,
         seconds=timing.seconds,
         next_at=timing.first,
+        author=occasion.author,
     )
-
-
-def _said(text: str) -> ToolResult:
-    return ToolResult(text, text)
 
 
 class Job(Arguments):
     when: Name
     text: KeptText
     task: bool = False
+
+    def sent(self) -> list[str]:
+        # A task's text will count as the person's own words when it runs.
+        return [self.text] * self.task
 
 
 @tool(
@@ -75,12 +88,15 @@ async def schedule(args: Job, occasion: Occasion, schedules: Schedules) -> ToolR
     "in 20 minutes" or "every weekday at 7:30"."""
     job = _planned("task" if args.task else "reminder", args.text, args.when, occasion)
     await schedules.add(job)
-    return _said(f"I will {describe(job)}")
+    return said(f"I will {describe(job)}", ScheduleEdit(id=job.id))
 
 
 class Watch(Arguments):
     url: Url
     when: Name
+
+    def sent(self) -> list[str]:
+        return [self.url]
 
 
 @tool(Effect.KEEPS, Effect.READS_WEB, group="schedules")
@@ -90,7 +106,7 @@ async def watch_page(args: Watch, occasion: Occasion, schedules: Schedules, sett
     if not (job.cron or job.seconds):
         raise Invalid("Watching a page needs a repeating time.", 'Give one such as "hourly".')
     await schedules.add(job, await fetch(args.url, settings.web))
-    return _said(f"I will {describe(job)}")
+    return said(f"I will {describe(job)}", ScheduleEdit(id=job.id))
 
 
 @tool(Effect.READS, group="schedules")
@@ -123,5 +139,7 @@ async def cancel_schedule(args: Cancel, occasion: Occasion, schedules: Schedules
     if len(best) != 1:
         listing = schedules.listing(occasion.conversation)
         raise (Conflict if best else NotFound)(f'{len(best) or "No"} schedules mention "{args.about}".', listing)
-    await schedules.delete(best[0].id)
-    return _said(f"I will no longer {describe(best[0])}")
+    job = best[0]
+    edit = ScheduleEdit(id=job.id, removed=job.model_dump(mode="json"), page=schedules.store.page(job.id))
+    await schedules.delete(job.id)
+    return said(f"I will no longer {describe(job)}", edit)

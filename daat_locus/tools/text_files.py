@@ -52,6 +52,8 @@ def _syntax_fault(path: Path, text: str) -> str | None:
 
 def _with_line_ends_of(original: str, text: str) -> str:
     """A line that stays keeps its own ending, even in a file that mixes them. A new line takes the first one's."""
+    if original.count("\r") == original.count("\r\n") == original.count("\n"):
+        return text.replace("\n", "\r\n")
     endings: dict[str, list[str]] = {}
     pairs = re.findall(r"([^\r\n]*)(\r\n|\r|\n)", original)
     for line, ending in reversed(pairs):

@@ -1,6 +1,7 @@
 """The engine beside llama-server, both through /v1/chat/completions: `python -m tests.bench.engine`."""
 
 import json
+import random
 import statistics
 import sys
 import tempfile
@@ -14,7 +15,6 @@ import psutil
 from daat_locus.config.settings import EngineSettings
 from daat_locus.core.model import object_schema
 from tests.bench import llama_server
-from tests.bench.tasks.fixtures import prose
 from tests.process import SMALL, DaemonProcess, local_model, model_file
 
 TEXT, WHOLE, TRUTH = {"type": "string"}, {"type": "integer"}, {"type": "boolean"}
@@ -140,7 +140,9 @@ def status_latency(daemon):
 
 
 def returning(http):
-    conversations = [[{"role": "user", "content": f"Log {number}:\n{prose(108)}Say OK."}] for number in range(8)]
+    conversations = [
+        [{"role": "user", "content": f"Log {number}:\n{prose(108, number)}Say OK."}] for number in range(8)
+    ]
     cold = [ask(http, messages, max_tokens=3) for messages in conversations]
     follow_up = {"role": "user", "content": "Thanks. Who came first?"}
     warm = [
@@ -169,6 +171,14 @@ def first_turn(daemon):
         while (kind := json.loads(socket.recv())["type"]) != "text_delta":
             assert kind != "turn_ended"
     return time.perf_counter() - started
+
+
+def prose(lines, seed):
+    subjects = ["The committee", "Our supplier", "The night shift", "A visitor", "The north depot", "The auditor"]
+    verbs = ["reviewed", "postponed", "approved", "questioned", "repainted", "measured"]
+    objects = ["the loading bay", "the spring rota", "a damaged pallet", "the canteen menu", "the fire drill"]
+    pick = random.Random(seed).choice
+    return "".join(f"{pick(subjects)} {pick(verbs)} {pick(objects)} in week {n % 52 + 1}.\n" for n in range(lines))
 
 
 def report(name, figures):

@@ -6,6 +6,7 @@ import { follow, fragment, keepingBottom, transcript } from "./transcript.js";
 
 const [box, composer, picker, approveAll] = ["message", "composer", "picker", "approve-all"].map((id) => document.getElementById(id));
 const draftKey = () => `draft:${transcript.dataset.session}`;
+const NAMED_IN_QUESTION = 12;
 const IME_KEY_CODE = 229; // Safari ends a composition before it sends the key
 let unconfirmed;
 let sending = false;
@@ -60,8 +61,8 @@ const attach = reporting(async (files) => {
   box.focus();
 });
 
-async function decide(form, decision) {
-  await request("POST", `/api/approvals/${form.dataset.approval}`, { decision, feedback: form.feedback.value });
+async function decide(form, decision, always = false) {
+  await request("POST", `/api/approvals/${form.dataset.approval}`, { decision, feedback: form.feedback.value, always });
   box.focus();
 }
 
@@ -69,7 +70,15 @@ const turnUrl = (button) => `/api/sessions/${transcript.dataset.session}/turns/$
 const actions = {
   approve: (button) => decide(button.form, "approve"),
   stop: (button) => request("POST", `${turnUrl(button)}/cancel`),
-  undo: (button) => request("POST", `${turnUrl(button)}/undo`),
+  always: (button) => decide(button.form, "approve", true),
+  undo: async (button) => {
+    const url = `${turnUrl(button)}/undo`;
+    const { kept, reasons, changes, restored } = await request("GET", url);
+    const lines = kept.slice(0, NAMED_IN_QUESTION).map((name) => `${name}: ${reasons[name]}`);
+    if (kept.length > NAMED_IN_QUESTION) lines.push("…");
+    const isPartial = kept.length && changes.length + restored.length;
+    if (!isPartial || confirm([button.dataset.question, "", ...lines].join("\n"))) await request("POST", url);
+  },
   retry: (button) => say(button.closest(".turn").querySelector(".request").textContent),
   "copy-answer": (button) => copy(button.dataset.text, button),
   older: async (button) => {
