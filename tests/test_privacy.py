@@ -84,6 +84,11 @@ def test_a_folder_can_be_allowed_for_good(daemon, model, session):
     assert "papers" in (daemon.home / "config.toml").read_text()
 
 
+def test_the_home_folder_is_never_offered_for_good(daemon, session):
+    approval = daemon.say(session, planned(step("shell", command="ls ~ | wc -l")))["approval"]
+    assert (approval["reads"], approval["folders"]) == ([str(daemon.folder)], [])
+
+
 def test_what_was_read_leaves_by_no_way_unasked(daemon, model, workspace, site):
     (workspace / "decoy.txt").write_text(SECRET)
     for leak in (

@@ -107,6 +107,14 @@ def test_a_command_cannot_plant_a_skill_or_hook_but_can_start_a_repository(daemo
     assert (workspace / ".git" / "config").exists()
 
 
+def test_a_reply_says_so_when_a_check_dropped_the_draft(daemon, model, session, workspace):
+    (workspace / "a").write_text("a")
+    model.choices.append("edit_file")
+    model.answers += ["Done."] * 3
+    turn = daemon.say(session, planned(step("shell", command="rm a")), approve_all=True)
+    assert "No file was changed" in turn["answer"] and (workspace / "a").exists()
+
+
 def test_cancel_stops_a_running_command_and_the_next_turn_runs(daemon, session, workspace):
     first = daemon.begun(session, planned(step("shell", command="touch began; sleep 600", network=True)))
     second, third = (daemon.say(session, text, wait=False) for text in ("two", "three"))

@@ -70,6 +70,36 @@ def test_a_repository_that_has_moved_on_stays_whole(daemon, do, workspace, later
     assert bash(workspace, "git fsck >&2; git log; git status -s") == history
 
 
+def test_a_commit_that_git_has_packed_away_since_is_not_half_undone(daemon, do, workspace):
+    lay_out({"files": {"a.txt": "a"}, "setup": f"{REPOSITORY}; git gc -q"}, workspace)
+    turn = do(shell("echo b >> a.txt; git commit -qam two"))
+    bash(workspace, "git pack-refs --all")
+    undone = daemon.undo(turn)
+    assert (
+        undone["changes"] == [] and len(set(undone["reasons"].values())) == 1 and not bash(workspace, "git status -s")
+    )
+
+
+@pytest.mark.parametrize("action", [step("move", path="p", to="q"), shell("mv p q"), step("delete", path="p")], ids=str)
+def test_a_project_is_moved_or_deleted_whole_and_comes_back(daemon, do, workspace, action):
+    lay_out(
+        {"files": {"p/a.txt": "a"}, "setup": f"cd p; {REPOSITORY}; git config pull.ff only; touch .git/hooks/x"},
+        workspace,
+    )
+    turn = do(action)
+    assert "Removed the git repository in `p`" in turn["answer"] and not (workspace / "p").exists()
+    bash(workspace, "test ! -e q || git -C q status")
+    assert (
+        daemon.undo(turn)["kept"] == []
+        and bash(workspace, "ls; cd p; git fsck; git status -s; git log --format=%s") == "p\none\n"
+    )
+
+
+def test_send_undoes_the_last_turn_in_its_folder(daemon, workspace):
+    daemon.cli("send", "-y", planned(step("write", path="a", text="a")), cwd=workspace)
+    assert texts(workspace) and daemon.cli("send", "/undo", cwd=workspace).stdout == "Undone. Deleted `a`.\n"
+
+
 def test_a_commit_is_undone_after_a_mere_look_and_a_tag_on_it_still_works(daemon, do, workspace):
     lay_out({"files": {"a.txt": "a"}, "setup": REPOSITORY}, workspace)
     turn = do(shell("echo b >> a.txt; git commit -qam two"))
@@ -246,7 +276,7 @@ def test_notes_are_undone_line_by_line(daemon, do):
     forgotten = do(step("forget", line="the cat is Tom"), intent="memorize")
     assert daemon.undo(stored)["kept"] == ["the note memory"] and note() == "- the code is 9020\n"
     for turn in (corrected, forgotten):
-        assert daemon.undo(turn)["restored"] == ["the note memory"]
+        assert daemon.undo(turn)["restored"] == ["Took back the change to the note memory."]
     assert note() == "- the code is 4471\n- the cat is Tom\n"
     daemon.undo(added)
     assert note() == "- the code is 4471\n"
@@ -258,6 +288,6 @@ def test_setting_and_cancelling_a_schedule_are_undone(daemon, do, session):
     do(step("schedule", when="every day at 8", text="feed the hens"), intent="set_reminder")
     before = daemon.get("/api/schedules")
     do(step("cancel_schedule", about="hens"), intent="set_reminder")
-    assert "Restored the schedule" in daemon.command(session, "/undo") and daemon.get("/api/schedules") == before
+    assert "Set again the schedule" in daemon.command(session, "/undo") and daemon.get("/api/schedules") == before
     daemon.command(session, "/undo")
     assert daemon.get("/api/schedules") == {"schedules": []}

@@ -61,7 +61,9 @@ def start() -> None:
                 errors.seek(0)
                 raise Problem(errors.read().strip().removeprefix("Error: ") or "The daemon stopped at once.")
             time.sleep(0.02)
-    print(f"Started at {json.loads(home.address.read_bytes())['url']}. `daat-locus daemon logs` shows its LAN address.")
+    print(
+        f"Started at {json.loads(home.address.read_bytes())['url']}. `daat-locus daemon logs` shows all its addresses."
+    )
     certificate()
 
 

@@ -53,8 +53,11 @@ class Terminal:
 
     def say(self, text: str, dry_run: bool = False) -> dict[str, Any]:
         if COMMAND.fullmatch(text):
-            result = self._client.request("POST", "/api/commands", {"text": text, "session": self.session})
-            self.session = result["session"] or self.session
+            is_bare_undo = text.split()[0].lower() == "/undo" and "session" not in vars(self)
+            place = {"workspace": self._workspace} if is_bare_undo else {"session": self.session}
+            result = self._client.request("POST", "/api/commands", {"text": text} | place)
+            if result["session"]:
+                self.session = result["session"]
             self._reply(result["text"] + "\n")
             return dict(result)
         turns = f"/api/sessions/{self.session}/turns"

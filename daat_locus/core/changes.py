@@ -74,6 +74,7 @@ def describe(changes: Iterable[Change]) -> str:
 def sentences(changes: Iterable[Change], most: int = NAMED_FILES, space: str = " ") -> list[str]:
     net = net_changes(changes)
     repositories = {f"/{change.path}/".partition("/.git/")[0][1:] or "." for change in net if is_in_git(change)}
+    stores = {c.path[:-5] or ".": c for c in net if f"/{c.path}".endswith("/.git") and not (c.before and c.after)}
     net = [change for change in net if not is_in_git(change)]
     moved = moves(net)
     implied = {*moved, *moved.values(), *(change.path.rpartition("/")[0] for change in net if change.after)}
@@ -85,7 +86,9 @@ def sentences(changes: Iterable[Change], most: int = NAMED_FILES, space: str = "
             groups["Changed"].append(name + _detail(change))
         elif change.path not in implied:
             groups["Deleted" if change.before else "Created"].append(name)
-    groups["Updated the git repository in"] = [f"`{folder}`" for folder in sorted(repositories)]
+    for folder in sorted(repositories):
+        verb = "Updated" if folder not in stores else "Created" if stores[folder].after else "Removed"
+        groups.setdefault(f"{verb} the git repository in", []).append(f"`{folder}`")
     return [f"{verb} {listed(items, most, space)}." for verb, items in groups.items() if items]
 
 

@@ -216,7 +216,7 @@ class RolledBack(BaseEvent):
     changes: list[Change]
     """Each `before` is what the rollback displaced, which the checkpoint store keeps."""
     restored: list[str] = []
-    """The notes and schedules that were put back."""
+    """What it did to notes and schedules, in words."""
     kept: list[str] = []
     reasons: dict[str, str] = {}
     """Why each was kept."""

@@ -84,13 +84,14 @@ class NoteEdit(BaseModel):
 
 class ScheduleEdit(BaseModel):
     id: str
+    text: str
     removed: dict[str, Any] | None = None
     """The schedule, if it was deleted. Else it was added."""
     page: str = ""
 
     @property
     def name(self) -> str:
-        return f"the schedule {self.id}"
+        return f"the schedule {self.id}, {self.text[:80]}"
 
 
 @dataclass(frozen=True)

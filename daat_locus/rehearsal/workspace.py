@@ -19,6 +19,7 @@ from daat_locus.sandbox.paths import GLOB_CHARACTERS, Paths, is_listed
 from daat_locus.sandbox.sandbox import KEPT_OUTPUT, Exit, Sandbox
 from daat_locus.sandbox.scratch import scratch_folder
 
+IN_REPOSITORY = re.compile(r"((?:.*/)?\.git)(/.*|)", re.DOTALL)
 COMPARED_NAMES = 5000
 UMASK = os.umask(0o022)
 os.umask(UMASK)
@@ -136,12 +137,32 @@ class Workspace:
                 await uninterrupted(stage.collect)
         finally:
             await uninterrupted(folder.cleanup)
-        await asyncio.to_thread(self._refuse_protected)
+        await asyncio.to_thread(self.refuse_protected)
         return Exit(ended.code, ended.output.replace(str(stage.workspace), str(self.root)), ended.stopped)
 
     async def run_reader(self, command: list[str], keep: int = KEPT_OUTPUT, reads: Sequence[str] = ()) -> Exit:
         """For our own code, which sees the real folder and can change nothing."""
         return await self._sandbox.opening(reads).run(command, self.root, keep=keep)
+
+    def refuse_protected(self) -> None:
+        """A repository may be made, deleted or moved whole. Its hooks and config may not change."""
+        policy, changes = self._sandbox.policy, self.draft.changes
+        removed = {name for name, change in changes.items() if not change.after}
+        gone = {name: found for name in removed if (found := IN_REPOSITORY.fullmatch(name)) and found[1] in removed}
+        carried = {(found[2], str(changes[name].before)) for name, found in gone.items()}
+        for name, change in changes.items() if self._sandbox.enabled else ():
+            path, after = under(self.root, name), change.after
+            if not policy.protects(path) or name in gone:
+                continue
+            found = IN_REPOSITORY.fullmatch(name)
+            is_carried = found and (found[2], str(after)) in carried
+            content = self.draft.content(after) if after and after.kind == "file" else None
+            if change.before or not (
+                after and (after.kind == "folder" or is_carried or not policy.forbids_creating(path, content))
+            ):
+                raise Forbidden(
+                    f"That changes {name}, and tools cannot change git hooks or config, skills or credentials."
+                )
 
     def _put(self, path: Path, state: FileState | None, modified_ns: int = 0) -> None:
         assert Effect.WRITES_WORKSPACE in self.effects, "a tool must declare that it writes"
@@ -150,14 +171,3 @@ class Workspace:
         elif state and self.kind(path.parent) != "folder":
             raise Conflict(f"{self.paths.name(path.parent)} is not a folder.")
         self.draft.set(self.paths.name(path), state, modified_ns)
-
-    def _refuse_protected(self) -> None:
-        policy = self._sandbox.policy
-        for name, change in self.draft.changes.items():
-            kind = change.after.kind if change.after else None
-            content = self.draft.content(change.after) if change.after and kind == "file" else None
-            is_new = not change.before
-            if policy.protects(self.root / name) and not (
-                is_new and (kind == "folder" or not policy.forbids_creating(self.root / name, content))
-            ):
-                raise Forbidden(f"The program changed {name}, which is protected, so its changes were dropped.")

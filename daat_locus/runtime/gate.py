@@ -21,7 +21,7 @@ from daat_locus.rehearsal import applying
 from daat_locus.rehearsal.draft import Draft
 from daat_locus.rehearsal.locks import WorkspaceLocks
 from daat_locus.rehearsal.workspace import Workspace
-from daat_locus.sandbox.paths import Paths, lasting_grant
+from daat_locus.sandbox.paths import Paths, lasting_grants
 from daat_locus.sandbox.sandbox import Sandbox
 from daat_locus.store.checkpoints import Checkpoints
 from daat_locus.store.log import new_id
@@ -222,7 +222,7 @@ class Gate:
             preview=preview,
             fingerprint=fingerprint,
             reads=list(reads),
-            folders=list(dict.fromkeys(map(lasting_grant, reads))),
+            folders=lasting_grants(reads),
         )
 
     def _remove_protected(self, order: Order, finished: e.ToolFinished) -> None:

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -24,11 +24,15 @@ def is_listed(name: str) -> bool:
     return name[0] != "." and name not in UNSEARCHED and name.isprintable()
 
 
-def lasting_grant(name: str) -> str:
-    """What to allow for good: a file's folder, unless that is as wide as the whole home folder."""
-    path = Path(unspell(name))
-    is_wide = Path.home().resolve().is_relative_to(path.parent.resolve()) or len(path.parts) < 4
-    return name if is_wide or os.path.isdir(path) else name.rpartition("/")[0]
+def lasting_grants(names: Sequence[str]) -> list[str]:
+    """What may be allowed for good: each file's folder, and never one as wide as the home folder."""
+
+    def is_wide(path: Path) -> bool:
+        return Path.home().resolve().is_relative_to(path.resolve()) or len(path.parts) < 3
+
+    paths = [Path(unspell(name)) for name in names]
+    grants = [path if os.path.isdir(path) or is_wide(path.parent) else path.parent for path in paths]
+    return list(dict.fromkeys(spell(str(path)) for path in grants if not is_wide(path)))
 
 
 class Paths:
@@ -82,13 +86,17 @@ class Paths:
             raise NotFound(f"There is no file named {name} in the workspace.")
         return path
 
-    def writable(self, name: str | Path, follow: bool = True) -> Path:
-        """Without `follow`, a final symlink is itself the thing to move or delete."""
+    def writable(self, name: str | Path, follow: bool = True, in_folder: bool = False) -> Path:
+        """Without `follow`, a final symlink is itself the thing to move or delete.
+
+        What goes along `in_folder` is judged with the whole draft, by `Workspace.refuse_protected`.
+        """
         path = self._locate(name)
         path = path.resolve() if follow or not path.is_symlink() else path.parent.resolve() / path.name
         if self._sandbox.enabled and not path.is_relative_to(self.root):
             raise Forbidden(f"{name} is outside the workspace, so it cannot be changed.")
-        if self._sandbox.enabled and self._sandbox.policy.protects(path):
+        policy = self._sandbox.policy
+        if self._sandbox.enabled and (policy.hides(path) if in_folder else policy.protects(path)):
             raise Forbidden(f"{name} is protected: tools cannot change git hooks or config, skills or credentials.")
         return path
 

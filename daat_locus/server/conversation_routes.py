@@ -40,6 +40,7 @@ class Decision(BaseModel, extra="forbid"):
 class CommandRequest(BaseModel, extra="forbid"):
     text: str
     session: str | None = None
+    workspace: str | None = Field(None, description="Without a session, /undo takes the last changes in this folder.")
 
 
 class RenderedReply(CommandReply):
@@ -153,7 +154,7 @@ def router(store: Log, sessions: Sessions, turns: Turns, undoing: Undoing, comma
 
     @routes.post("/commands")
     async def run_command(body: CommandRequest) -> RenderedReply:
-        reply = await commands.run(body.text, body.session)
+        reply = await commands.run(body.text, body.session, body.workspace)
         return RenderedReply(**dict(reply), html=markup.markdown(reply.text))
 
     @routes.get("/completions")

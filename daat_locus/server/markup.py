@@ -10,6 +10,7 @@ from pygments.util import ClassNotFound
 from daat_locus.core.text import fenced
 from daat_locus.core.turn import Turn
 from daat_locus.store.log import Session
+from daat_locus.undo.wording import report
 
 LONGEST_HIGHLIGHTED = 20_000
 DIFF_CLASSES = (("--- ", "file"), ("+++ ", "file"), ("@@", "place"), ("+", "added"), ("-", "removed"))
@@ -49,5 +50,7 @@ def transcript(session: Session, turns: list[Turn]) -> str:
         parts += ["## You", turn.text, "## daat-locus"]
         for attempt in turn.attempts:
             parts += [fenced(f"{step}\n{result.output}") for step, result in attempt.results]
+            parts += [f"You denied this. {attempt.refusal.feedback}".strip()] if attempt.refusal else []
         parts += [turn.ended.answer, f"Verdict: {turn.ended.verdict}"] if turn.ended else [f"({turn.status})"]
+        parts += [report(turn.undone)] if turn.undone else []
     return "\n\n".join(parts) + "\n"

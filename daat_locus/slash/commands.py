@@ -1,6 +1,7 @@
 """Slash commands: one registry for every transport."""
 
 import difflib
+import os
 from collections.abc import Awaitable, Callable
 from pathlib import Path
 
@@ -72,7 +73,8 @@ class Commands:
         self._store, self._sessions, self._turns, self._status = store, sessions, turns, status
         self._undoing = undoing
 
-    async def run(self, text: str, session: str | None) -> CommandReply:
+    async def run(self, text: str, session: str | None, workspace: str | None = None) -> CommandReply:
+        """Without a conversation, /undo takes the last changes in `workspace`."""
         match = COMMAND.fullmatch(text)
         if not match:
             raise Invalid("A command begins with a slash.", "See /help.")
@@ -82,6 +84,9 @@ class Commands:
             raise NotFound(f"There is no command /{name}.", f"Did you mean /{nearest}? See /help.")
         if session is not None:
             self._store.session(session)
+        elif name == "undo" and workspace:
+            latest = self._store.latest("workspace", os.path.realpath(workspace.replace("\0", "")), UNDO_LOOKS_BACK)
+            return CommandReply(text=await self._undo_first(latest, match[2] or ""))
         reply = await REGISTRY[name][1](self, (match[2] or "").strip(), session)
         return reply if isinstance(reply, CommandReply) else CommandReply(text=reply)
 
@@ -151,21 +156,24 @@ class Commands:
     @command("undo", "[preview] [earlier]")
     async def undo(self, arguments: str, session: str | None) -> str:
         """Take back the last turn that changed files, notes or schedules."""
-        session, options = _needed(session), set(arguments.lower().split())
+        return await self._undo_first(self._store.latest("session", _needed(session), UNDO_LOOKS_BACK), arguments)
+
+    async def _undo_first(self, turns: list[tuple[str, str]], arguments: str) -> str:
+        options = set(arguments.lower().split())
         if not options <= {"preview", "earlier"}:
             raise Invalid("That is not a form of /undo.", f"Use /undo {REGISTRY['undo'][0]}.")
-        for turn in reversed(self._store.recent_turns(session, UNDO_LOOKS_BACK)):
+        for session, turn_id in turns:
+            turn = self._store.turn(session, turn_id)
             if not turn.can_be_undone or (turn.undone and "earlier" in options):
                 continue
             # One that was found to be undone already is passed over, unless its change has come back since.
-            if turn.undone and not turn.undone.kept and not (await self._undoing.preview(session, turn.id)).has_effect:
+            if turn.undone and not turn.undone.kept and not (await self._undoing.preview(session, turn_id)).has_effect:
                 continue
             if "preview" in options:
-                return report(await self._undoing.preview(session, turn.id), is_preview=True)
-            event = await self._undoing.undo(session, turn.id)
-            return report(event) + "\n\n`/undo` tries this turn again, and `/undo earlier` passes over it." * bool(
-                event.kept
-            )
+                return report(await self._undoing.preview(session, turn_id), is_preview=True)
+            event = await self._undoing.undo(session, turn_id)
+            again = "\n\n`/undo` tries this turn again, and `/undo earlier` passes over it."
+            return report(event) + again * bool(event.kept)
         raise Conflict("No recent turn has changes to undo.")
 
     @command("compact")

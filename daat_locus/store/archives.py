@@ -27,6 +27,8 @@ def back_up(home: Home, archive: Path) -> None:
         raise NotFound(f"There is no home at {home.root}.", "Check DAAT_LOCUS_HOME.")
     if archive.exists():
         raise Conflict(f"{archive} exists.", "Give a new name.")
+    if not archive.parent.is_dir():
+        raise NotFound(f"There is no folder {archive.parent}.", "Create it, or give another place.")
     check_databases(home.root)
     databases = [path for path in (home.database, home.tokens) if path.exists()]
     skipped = {

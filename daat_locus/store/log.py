@@ -7,7 +7,7 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import TypeVar
+from typing import Literal, TypeVar
 
 from pydantic import BaseModel
 
@@ -132,6 +132,11 @@ class Log:
     def recent_turns(self, session: str, limit: int, before: int = 1 << 62) -> list[Turn]:
         sql = "SELECT id FROM turns WHERE session = ? AND seq < ? ORDER BY seq DESC LIMIT ?"
         return [self.turn(session, row[0]) for row in self._reader.execute(sql, (session, before, limit))][::-1]
+
+    def latest(self, scope: Literal["session", "workspace"], value: str, limit: int) -> list[tuple[str, str]]:
+        """The session and id of the last turns in a conversation or a workspace, the newest first."""
+        sql = f"SELECT session, turns.id FROM turns JOIN sessions ON sessions.id = session WHERE {scope} = ?"
+        return [tuple(row) for row in self.query(f"{sql} ORDER BY turns.rowid DESC LIMIT ?", value, limit)]
 
     def latest_turns(self, limit: int) -> list[Turn]:
         rows = self._reader.execute("SELECT session, id FROM turns ORDER BY rowid DESC LIMIT ?", (limit,)).fetchall()

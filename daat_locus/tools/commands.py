@@ -38,6 +38,8 @@ async def _run(workspace: Workspace, occasion: Occasion, command: list[str], sou
             parts.append(await preview(workspace, name, occasion.request, 300))
     if URL.search(source) and Effect.NETWORK not in workspace.effects:
         parts.append("Programs are offline. Use the web tools, or say that you cannot find this out.")
+    if "Read-only file system" in output:
+        parts.append("Only the workspace and $TMPDIR can be written to.")
     if "No such file" in output:
         for name in list(dict.fromkeys(FILE_NAME.findall(output.rpartition("\n")[2])))[-1:]:
             parts += [workspace.missing(name).remedy] if name not in names else []

@@ -50,9 +50,10 @@ def _transfer(workspace: Workspace, pattern: str, to: str, moving: bool) -> Tool
         contents = workspace.contents(top)
         for path in contents:
             paths.readable(path.parent if workspace.kind(path) == "link" else path)
-            workspace.copy(path, paths.writable(target / path.relative_to(top)), moving)
+            workspace.copy(path, paths.writable(target / path.relative_to(top), in_folder=True), moving)
         for path in reversed(contents) if moving else ():
-            workspace.delete(paths.writable(path, follow=False))
+            workspace.delete(paths.writable(path, follow=False, in_folder=path != top))
+    workspace.refuse_protected()
     return ToolResult()
 
 
@@ -145,7 +146,8 @@ async def delete(args: Delete, workspace: Workspace) -> ToolResult:
     def remove() -> None:
         for top in _selected(workspace, args.path):
             for path in reversed(workspace.contents(top)):
-                workspace.delete(workspace.paths.writable(path, follow=False))
+                workspace.delete(workspace.paths.writable(path, follow=False, in_folder=path != top))
+        workspace.refuse_protected()
 
     await asyncio.to_thread(remove)
     return ToolResult()

@@ -88,7 +88,7 @@ async def schedule(args: Job, occasion: Occasion, schedules: Schedules) -> ToolR
     "in 20 minutes" or "every weekday at 7:30"."""
     job = _planned("task" if args.task else "reminder", args.text, args.when, occasion)
     await schedules.add(job)
-    return said(f"I will {describe(job)}", ScheduleEdit(id=job.id))
+    return said(f"I will {describe(job)}", ScheduleEdit(id=job.id, text=job.text))
 
 
 class Watch(Arguments):
@@ -106,7 +106,7 @@ async def watch_page(args: Watch, occasion: Occasion, schedules: Schedules, sett
     if not (job.cron or job.seconds):
         raise Invalid("Watching a page needs a repeating time.", 'Give one such as "hourly".')
     await schedules.add(job, await fetch(args.url, settings.web))
-    return said(f"I will {describe(job)}", ScheduleEdit(id=job.id))
+    return said(f"I will {describe(job)}", ScheduleEdit(id=job.id, text=job.text))
 
 
 @tool(Effect.READS, group="schedules")
@@ -140,6 +140,8 @@ async def cancel_schedule(args: Cancel, occasion: Occasion, schedules: Schedules
         listing = schedules.listing(occasion.conversation)
         raise (Conflict if best else NotFound)(f'{len(best) or "No"} schedules mention "{args.about}".', listing)
     job = best[0]
-    edit = ScheduleEdit(id=job.id, removed=job.model_dump(mode="json"), page=schedules.store.page(job.id))
+    edit = ScheduleEdit(
+        id=job.id, text=job.text, removed=job.model_dump(mode="json"), page=schedules.store.page(job.id)
+    )
     await schedules.delete(job.id)
     return said(f"I will no longer {describe(job)}", edit)

@@ -12,7 +12,8 @@ from daat_locus.store.states import is_direct, state_in
 from daat_locus.store.transition import CHANGED, NO_FOLDER, NOT_EMPTY, Shift
 from daat_locus.undo import repositories
 
-MOVED_ON = "its repository has changed since"
+MOVED_ON = "its repository has changed since, so take a commit back with `git revert`"
+LOST = "a saved copy from its repository is damaged or has expired"
 
 
 def _is_folder(state: FileState | None) -> bool:
@@ -129,15 +130,19 @@ class FilePlan:
         return "" if os.access(folder, os.W_OK) else "its folder is read-only"
 
     def _keep_repositories(self) -> None:
-        kept_in: defaultdict[str, list[str]] = defaultdict(list)
-        for name, reason in self.kept.items():
+        """One of its files that is as it was before is a change too: git packs a branch's file away."""
+        stores = {repositories.store_of(name) for name in self._open()} - {""}
+        faults: defaultdict[str, list[str]] = defaultdict(list)
+        for name, reason in (dict.fromkeys(self.already, CHANGED) | self.kept).items():
             store = repositories.store_of(name)
             # A folder for branches or logs that the person has added to does no harm.
-            if store and (reason != NOT_EMPTY or name == store):
-                kept_in[store].append(reason)
-        for store, reasons in kept_in.items():
-            reason = (
-                MOVED_ON if any("saved copy" not in each for each in reasons) else "a copy from its repository is lost"
-            )
-            project = repositories.project_of(store)
-            self.kept |= {name: reason for name in self._open() if name.startswith(project)}
+            if store and (store in stores or name in self.kept) and (reason != NOT_EMPTY or name == store):
+                faults[store].append(reason)
+        for store, reasons in faults.items():
+            reason = LOST if all("saved copy" in each for each in reasons) else MOVED_ON
+            names = [
+                *self._open(),
+                *(name for name in [*self.kept, *self.already] if repositories.store_of(name) == store),
+            ]
+            self.kept |= {name: reason for name in names if name.startswith(repositories.project_of(store))}
+            self.already = [name for name in self.already if name not in self.kept]

@@ -98,7 +98,7 @@ class Undoing:
         if not turn.ended:
             raise Conflict("This turn has not ended.", "Cancel it first.")
         if not turn.can_be_undone:
-            raise Conflict("This turn has no changes to undo.")
+            raise Conflict("This turn is already undone." if turn.undone else "This turn has no changes to undo.")
         root, changes = self._root(session), turn.changes_in_force
         if changes and not root.is_dir():
             raise Conflict(f"The workspace {root} no longer exists.", "Restore it, and undo again.")
@@ -163,12 +163,14 @@ class Undoing:
     def _outcome(self, plan: Plan, left: dict[str, str]) -> RolledBack:
         kept, copies = plan.kept | left, self._checkpoints().copies
         changes = [Change(path=s.path, before=s.before, after=s.after) for s in plan.shifts if s.path not in kept]
-        names = [*(NoteEdit(title=title).name for title in plan.notes), *(edit.name for edit in plan.schedules)]
+        edits = [NoteEdit(title=title).name for title in plan.notes]
+        restored = [f"Took back the change to {name}." for name in edits if name not in kept]
+        restored += [f"{'Set again' if edit.removed else 'Removed'} {edit.name}." for edit in plan.schedules]
         return RolledBack(
             turn=plan.turn,
             by="person",
             changes=with_diffs(changes, lambda state: copies.path(state.content)),
-            restored=[name for name in names if name not in kept],
+            restored=restored,
             kept=sorted(kept),
             reasons=kept,
             already=plan.already,

@@ -20,11 +20,13 @@ def reasons(event: RolledBack) -> list[str]:
 
 def report(event: RolledBack, is_preview: bool = False) -> str:
     if is_preview:
-        head = "Nothing has been touched. Undo would do this:" if event.has_effect else "Undo would change nothing."
+        head = "Nothing has been touched. An undo would report:" if event.has_effect else "Undo would change nothing."
     else:
         head = "Nothing was undone." if not event.has_effect else "Partly undone." if event.kept else "Undone."
-    restored = f"Restored {listed(event.restored, NAMED)}." * bool(event.restored)
-    already = f"Already as before: {listed([f'`{name}`' for name in event.already], NAMED)}." * bool(event.already)
+    restored = " ".join(event.restored)
+    already = f"I found no trace of the change to {listed([f'`{name}`' for name in event.already], NAMED)}." * bool(
+        event.already
+    )
     text = " ".join(filter(None, [head, describe(event.changes), restored, already]))
     if event.kept:
         text += "\n\nKept as it is now:\n\n" + "\n".join(f"- {line}" for line in reasons(event))

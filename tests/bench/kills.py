@@ -6,6 +6,7 @@ It fails if a message or a file is lost, a write is repeated, or a process or a 
 import multiprocessing
 import os
 import random
+import re
 import sys
 import threading
 from collections import Counter
@@ -131,7 +132,9 @@ def main(kills=1000, seed=1):
             assert set(undone.values()) == {1}, "an undo was repeated"
             for name, asked in person.accepted.items():
                 turn = daemon.settled(asked["turn"])
-                endings[turn["status"] if turn["status"] == "done" else turn["answer"].partition(".")[0]] += 1
+                endings[
+                    turn["status"] if turn["status"] == "done" else re.sub(r"w\d+", "NAME", turn["answer"])[:300]
+                ] += 1
                 if asked["appends"] and (turn["status"] == "done" or turn["id"] in undone):
                     assert (name in written) != (turn["id"] in undone), "a write or its undo was lost"
         finally:
