@@ -22,6 +22,9 @@ from daat_locus.config.home import PARTIAL, Home, write_atomically
 from daat_locus.config.settings import CodexProvider, McpServer, Settings, TelegramSettings
 from daat_locus.core.errors import Problem
 from daat_locus.core.tool import Tool
+from daat_locus.indexing.indexer import Indexer
+from daat_locus.indexing.meaning import Meaning
+from daat_locus.notes.notebook import Notebook
 from daat_locus.providers.models import Models
 from daat_locus.rehearsal.locks import WorkspaceLocks
 from daat_locus.runtime.alarms import Alarms
@@ -60,7 +63,15 @@ from daat_locus.undo.undoing import Undoing
 
 log = logging.getLogger(__name__)
 LOG_LEVELS = (logging.WARNING, logging.INFO, logging.DEBUG)
-NEEDS_RESTART = ("daemon.host", "daemon.port", "daemon.tls_certificate", "daemon.tls_key", "daemon.names", "engine")
+NEEDS_RESTART = (
+    "daemon.host",
+    "daemon.port",
+    "daemon.tls_certificate",
+    "daemon.tls_key",
+    "daemon.names",
+    "engine",
+    "index",
+)
 CONFIG_CHECK_SECONDS = 1
 MAINTENANCE_SECONDS = 3600
 MAX_CONNECTIONS = 2000
@@ -78,19 +89,22 @@ class Daemon:
         self._home, self._started_with = home, loaded.settings
         self._config_stamp = self._stamp()
         self._settings, self._locks = loaded.settings, WorkspaceLocks()
-        self._models, self._knowledge = Models(home, loaded.settings), Knowledge(home)
+        self._models, notes = Models(home, loaded.settings), Notebook(home.notes)
         self._warming: asyncio.Task[None] | None = None
         self._reloading = asyncio.Lock()
         self.stopping = asyncio.Event()
         self.certificate = Certificate(home.certificate, loaded.settings.daemon)
         self.tokens, self.store = Tokens(home.tokens), Log(home.database)
+        meaning = Meaning(self._models.engines.files, loaded.settings)
+        index = Indexer(home, self.store, notes, meaning, lambda root: self._gate.workspace(root), self._is_busy)
+        self._knowledge = Knowledge(home, notes, index)
         self._schedules, self._mcp_tools = Schedules(self.store), dict[str, Tool]()
         self._gate = self._new_gate(loaded.settings)
         store, models, knowledge, streams = self.store, self._models, self._knowledge, Streams(self.store)
         settings, gate = lambda: self._settings, lambda: self._gate
         self.turns = turns = Turns(store, streams, models, knowledge, gate, settings, self._allow_reading)
         self._undoing = Undoing(store, lambda: self._gate.checkpoints, self._locks, knowledge.notes, self._schedules)
-        self.status = Status(store, models, lambda: self._gate.sandbox)
+        self.status = Status(store, models, index, lambda: self._gate.sandbox)
         self.status.config_notices = loaded.warnings
         sessions = Sessions(store, streams, turns, models, knowledge, gate, settings)
         commands = Commands(
@@ -102,7 +116,7 @@ class Daemon:
         self.routers = [
             conversation_routes.router(store, sessions, turns, self._undoing, commands),
             stream_route.router(store, streams, sessions, turns, self.tokens, pages),
-            file_routes.router(sessions, self._gate.checkpoints.copies.path),
+            file_routes.router(sessions),
             openai_routes.router(models, settings),
             admin_routes.router(home, self.tokens, self.status, turns, pulls, self.certificate, self.reload),
             page_routes.router(pages, store, knowledge, self.status, commands, self.tokens, pulls, self._schedules),
@@ -138,7 +152,7 @@ class Daemon:
         self._warming = asyncio.create_task(self._warm())
         alarms = Alarms(self.store, self._schedules, self.turns, lambda: self._settings)
         chores = [asyncio.create_task(job()) for job in (self._watch_config, self._maintain, alarms.run)]
-        chores.append(accepting)
+        chores += [accepting, asyncio.create_task(self._knowledge.index.run())]
         await self._connect(self._started_with)
         self.turns.resume_all()
         try:
@@ -219,6 +233,12 @@ class Daemon:
             await warm_up(self._models, self._gate.tools, self._home.read_persona())
             log.info("Ready. Commands run under: %s.", self._gate.sandbox.backend or "no sandbox backend")
         self.status.warm = True
+        if self._models.engines.loaded:  # with remote models alone, it is pulled when there is something to index
+            await self._knowledge.index.meaning.pull()
+
+    def _is_busy(self) -> bool:
+        is_generating = any(engine.open_requests for engine in self._models.engines.loaded.values())
+        return not self.status.warm or is_generating or any(turn[2] == "running" for turn in self.store.open_turns())
 
     def _stamp(self) -> list[int]:
         return [path.stat().st_mtime_ns for path in (self._home.config, self._home.env) if path.exists()]
@@ -265,5 +285,5 @@ class Daemon:
 
 
 def _flat(settings: Settings) -> dict[str, object]:
-    tables = settings.model_dump(include={"daemon", "engine"})
+    tables = settings.model_dump(include={"daemon", "engine", "index"})
     return {f"{table}.{key}": value for table, values in tables.items() for key, value in values.items()}

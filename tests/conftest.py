@@ -5,9 +5,15 @@ import pytest
 from hypothesis import settings
 
 from daat_locus.config.home import Home
-from daat_locus.config.settings import SandboxSettings
+from daat_locus.config.settings import CheckpointSettings, SandboxSettings
+from daat_locus.core.tool import Occasion
+from daat_locus.rehearsal import applying
+from daat_locus.rehearsal.draft import Draft
+from daat_locus.rehearsal.workspace import Workspace
 from daat_locus.sandbox.policy import Policy
 from daat_locus.sandbox.sandbox import Sandbox
+from daat_locus.store.checkpoints import Checkpoints
+from daat_locus.tools.catalogue import built_in_tools
 from tests.outside import ScriptedModel
 from tests.process import TINY, DaemonProcess, model_file
 
@@ -91,3 +97,19 @@ def home(tmp_path, monkeypatch):
 @pytest.fixture
 async def sandbox(home):
     return await Sandbox(SandboxSettings(), Policy.for_home(home), timeout=20).select_backend()
+
+
+@pytest.fixture
+def use(sandbox, workspace, home):
+    async def use(tool, request="", seen=(), **arguments):
+        definition = built_in_tools()[tool]
+        draft = Draft(workspace, Checkpoints(home.checkpoints, CheckpointSettings()))
+        provided = [
+            Workspace(draft, sandbox, definition.effects),
+            Occasion("", request, "Asia/Tokyo", 2400, frozenset(seen), frozenset(seen)),
+        ]
+        result = await definition.run(definition.parse(arguments), provided)
+        applying.apply(draft, applying.outstanding(draft))
+        return result
+
+    return use

@@ -11,11 +11,13 @@ import httpx2
 import tomli_w
 
 from daat_locus.config.home import Home
+from daat_locus.config.settings import IndexSettings
 from daat_locus.engine.model_files import ModelFiles
 
 TINY = "HuggingFaceTB/SmolLM2-135M-Instruct"
 SMALL = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
 REFERENCE = "HuggingFaceTB/SmolLM3-3B"
+EMBEDDING = IndexSettings().embedding_model
 CLI = [sys.executable, "-m", "daat_locus"]
 # Root without its power over file modes is held to them as any owner is.
 AS_OWNER = ["setpriv", "--bounding-set=-dac_override,-dac_read_search"] * (os.geteuid() == 0)
@@ -43,6 +45,10 @@ def local_model(path, **fields):
     return {"models": {"local": {"provider": "local", "model_id": str(path), **fields}}}
 
 
+def by_meaning():
+    return {"index": {"embedding_model": str(model_file(EMBEDDING))}}
+
+
 class DaemonProcess:
     def __init__(self, folder, config, cache=None, **variables):
         self.folder, self.program = Path(folder), CLI
@@ -65,7 +71,9 @@ class DaemonProcess:
 
     def configure(self, config):
         daemon = {"host": "127.0.0.1", "port": self.port, "workspace": str(self.workspace)} | config.get("daemon", {})
-        (self.home / "config.toml").write_text(tomli_w.dumps(config | {"daemon": daemon}))
+        (self.home / "config.toml").write_text(
+            tomli_w.dumps({"index": {"embedding_model": ""}} | config | {"daemon": daemon})
+        )
 
     def cli(self, *arguments, **options):
         options = {"capture_output": True, "text": True, "timeout": 300, "input": ""} | options

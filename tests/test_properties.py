@@ -17,7 +17,7 @@ from daat_locus.engine.drafts import Drafter
 from daat_locus.engine.slots import common_length
 from daat_locus.engine.text_stream import TextStream
 from daat_locus.notes.notebook import Notebook
-from daat_locus.readers.table_values import classify
+from daat_locus.readers.tables.values import classify
 from daat_locus.rehearsal import applying
 from daat_locus.rehearsal.draft import Draft
 from daat_locus.rehearsal.stages import CopyStage

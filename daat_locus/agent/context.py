@@ -63,6 +63,7 @@ def messages(model: Model, conversation: Conversation, reply_room: int = 0) -> l
     intent = turn.intents[-1].intent if turn.intents else "chat"
     head = [*prefix(model, conversation, intent), *_history(notation, conversation, small and intent != "chat", small)]
     attempts = [attempt for attempt in turn.attempts if turn.intents and attempt.intent is turn.intents[-1]]
+    attempts = _with_pages_joined(attempts)
     room = model.profile.context_tokens - reply_room - (size(model, head) if reply_room and attempts else 0)
     for shrunk in [*range(0, len(attempts) - 1, ROOM_STRIDE), max(len(attempts) - 1, 0)]:
         work: list[Message] = []
@@ -73,6 +74,21 @@ def messages(model: Model, conversation: Conversation, reply_room: int = 0) -> l
         if not reply_room or size(model, work) <= room:
             break
     return head + work
+
+
+def _with_pages_joined(attempts: list[Attempt]) -> list[Attempt]:
+    """A document that was read page by page stands as one result: the notes on each page, and the last page."""
+    joined: list[Attempt] = []
+    notes: list[str] = []
+    for attempt in attempts:
+        if attempt.plan.reads_on and attempt.plan.thought and (result := attempt.calls[0].finished):
+            notes.append(f"Page {len(notes) + 1}, in brief: {attempt.plan.thought}")
+            output = "\n".join([*notes, "The page after those:", result.output])
+            first = joined.pop()
+            call = replace(first.calls[-1], finished=result.model_copy(update={"output": output}))
+            attempt = replace(first, calls=[call])
+        joined.append(attempt)
+    return joined
 
 
 def size(model: Model, prompt: Sequence[Message]) -> int:

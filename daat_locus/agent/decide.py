@@ -51,7 +51,10 @@ def decide(turn: Turn, settings: Settings, most_moves: int) -> Action:
         return Action.CALL
     if attempt.answer and not attempt.fault:
         return Action.CHECK if not attempt.judged else Action.APPLY if turn.draft else Action.REPLY
-    if _setbacks(attempts) < settings.planner.max_attempts and len(attempts) < most_moves:
+    if (
+        _setbacks(attempts) < settings.planner.max_attempts
+        and sum(not each.plan.reads_on for each in attempts) < most_moves
+    ):
         return Action.MOVE
     return Action.ESCALATE if settings.escalation_model and not turn.intents[-1].escalated_to else Action.GIVE_UP
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Awaitable, Callable
 from dataclasses import replace
 
-from daat_locus.agent import context, intent, judge, reply, sources, suspicions
+from daat_locus.agent import context, intent, judge, reckoning, reply, sources, suspicions
 from daat_locus.agent.conversation import Conversation
 from daat_locus.config.settings import Settings
 from daat_locus.core import changes
@@ -31,6 +31,7 @@ OBJECTIONS = {
     Doubt.UNASKED_CHANGE: "No change was asked for. Reply without changing any file.",
     Doubt.UNASKED_LOSS: "That would destroy what {} holds, which was not asked for. To add to a file, keep its lines.",
     Doubt.WRONG: "That is not what was asked. Read the request again, and meet each of its conditions.",
+    Doubt.OTHER_RESULT: "Worked out in words, it comes out otherwise:\n{}\nDo those steps with a program.",
     Doubt.TEST_FAILS: "The last command failed: {}",
 }
 KEEPS_DRAFT = (Doubt.TEST_FAILS, Doubt.FALSE_CLAIM)
@@ -143,7 +144,14 @@ class Check:
         turn, read = self._turn, sources.seen(self._turn)
         if self._doubt(Doubt.NOTHING_DONE, intent.is_surely(self._chosen, *intent.CHANGING) or not self._text):
             return
-        if self._chosen.intent == "chat" and not turn.calls:
+        if self._chosen.intent == "chat" and not turn.calls and not self._chosen.survey.previews:
+            return
+        if (
+            self._referee
+            and self._is_small
+            and reckoning.is_word_problem(self._conversation)
+            and await self._reckon(self._referee)
+        ):
             return
         invented = sources.unfounded(self._text, sources.figures(sources.known_text(self._conversation)))
         if self._doubt(Doubt.NO_SOURCE, invented, listed(invented, 3)):
@@ -168,6 +176,18 @@ class Check:
             is_right = await self._is_judged_right("answer", f"{case}\nReply: {clip(self._text, self._room)}")
             if is_right and sources.bears_out(quoted[1], self._text, turn.text):
                 self._ground("quotation", f"{quoted[0] or 'The source'} says: {clip(quoted[1], 300)}")
+
+    async def _reckon(self, model: Model) -> bool:
+        """Return whether that settles the check. Once the model has seen the working, agreement proves nothing."""
+        if any(Doubt.OTHER_RESULT in each.judged.doubts for each in self._turn.attempts if each.judged):
+            self._found.evidence.append("Two routes gave different results at first.")
+            return True
+        working, result = await reckoning.work_out(model, self._conversation)
+        is_same = reckoning.agrees(result, self._text, self._turn.text)
+        if result and is_same and any(call.succeeded for call in self._turn.calls):
+            self._ground("agreement", f"Worked out apart, in words, it also comes to: {clip(result, 200)}")
+            return True
+        return self._doubt(Doubt.OTHER_RESULT, result and not is_same, working)
 
     async def _is_judged_right(self, question: str, case: str) -> bool:
         if not self._referee:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Protocol
 
-from daat_locus.agent import compaction, evidence, intent, rephraser, reply
+from daat_locus.agent import compaction, digest, evidence, intent, rephraser, reply
 from daat_locus.agent.candidates import Planner
 from daat_locus.agent.conversation import Conversation
 from daat_locus.agent.decide import Action, decide, open_calls
@@ -100,6 +100,9 @@ class Loop:
             return await world.record(
                 await rephraser.searches(model, self._conversation, search, self._settings.search)
             )
+        reader = await world.model("executor")
+        if reader.profile.small and (page := await digest.next_page(reader, self._conversation)):
+            return await world.record(page)
         last = turn.attempts[-1] if turn.attempts else None
         is_talk = reply.is_plain_talk(turn)
         plans = not is_talk and (last is None or bool(last.fault and not last.plan.fault))

@@ -49,7 +49,7 @@ def _endings(turn: Turn) -> list[Ending]:
     doubts = set(last.judged.doubts if last and last.judged else ())
     is_change_owed = intent.is_surely(chosen, *intent.ALTERING) or Doubt.NOTHING_DONE in doubts
     is_miscalled = last and any(result.outcome == "error" for _, result in last.results)
-    needs_a_step = is_miscalled or doubts & {Doubt.NO_SOURCE, Doubt.WRONG}
+    needs_a_step = is_miscalled or doubts & {Doubt.NO_SOURCE, Doubt.WRONG, Doubt.OTHER_RESULT}
     barred = {
         "answer": needs_a_step or (is_change_owed and not turn.has_acted and failures < 2),
         "decline": intent.is_surely(chosen, *intent.ABOUT_FILES, "calculate") and not failures,
@@ -60,7 +60,7 @@ def _endings(turn: Turn) -> list[Ending]:
 def _is_in_the_dark(turn: Turn) -> bool:
     """The request is about files, and nothing that bears on it has been shown."""
     chosen, survey = turn.intents[-1], turn.intents[-1].survey
-    has_seen = survey.named or survey.notes or survey.tools or chosen.skills
+    has_seen = survey.previews or survey.named or survey.notes or survey.tools or chosen.skills
     is_about_files = chosen.intent in intent.ABOUT_FILES or intent.chance(chosen, *intent.ABOUT_FILES) >= LIKELY
     is_about_files |= chosen.intent in ("chat", "calculate", "outside") and bool(survey.likely)
     return is_about_files and bool(survey.listing) and not has_seen

@@ -26,6 +26,10 @@ def finished(turn: Turn) -> TurnEnded:
     assert answer and judged
     text = judged.answer if judged.action == "rephrase" else answer.text
     notes = [call.finished.summary for call in turn.calls if call.finished and call.succeeded]
+    notes += [each.omitted for each in turn.intents[-1].survey.previews if each.omitted]
+    notes += [each.shown for each in turn.attachments if answer.kind == "answer"]
+    if any(attempt.plan.reads_on for attempt in turn.attempts) and (last := turn.calls[-1].finished) and last.rest:
+        notes.append(f"I stopped before page {last.rest.args.get('page')}, so the rest of it is not covered.")
     parts = [*_missing(turn, text), _with_sources(text, turn) if answer.kind == "answer" else text]
     parts += [note for note in dict.fromkeys(notes) if note not in text]
     parts += [
@@ -36,7 +40,9 @@ def finished(turn: Turn) -> TurnEnded:
     ]
     parts += ["The last command failed, so the job may not be finished."] * (Doubt.TEST_FAILS in judged.doubts)
     has_tried = any(call.finished and call.finished.rehearsed for call in turn.calls)
-    parts += ["No file was changed: what I had drafted was dropped."] * (has_tried and not turn.changes)
+    parts += ["No file was changed: what I had drafted was dropped."] * (
+        has_tried and not turn.changes and answer.kind == "answer"
+    )
     text = "\n\n".join(filter(None, [*parts, changes.describe(turn.changes)]))
     return TurnEnded(status="done", answer=text or "Nothing was changed.", verdict=judged.verdict)
 
@@ -58,6 +64,8 @@ def _with_sources(text: str, turn: Turn) -> str:
             rf"\[([^\]\n]*)\]\(({URL.pattern})\)", lambda m: m[0] if m[2].rstrip("/") in known else m[1], text
         )
         text = URL.sub(lambda match: match[0] if match[0].rstrip("/") in known else "(unverified link removed)", text)
+    if not turn.has_acted and (cited := sources.citation(text, turn)):
+        return f"{text}\n\n{cited}"
     used = [] if turn.has_acted else [name for name in sources.used_for(text, turn) if name not in text + turn.text]
     names = ", ".join(f"<{name}>" if URL.match(name) else f"`{name}`" for name in used)
     return f"{text}\n\nFrom {names}." if text and names else text

@@ -4,12 +4,16 @@ import re
 from dataclasses import dataclass
 
 from daat_locus.agent.conversation import Conversation
-from daat_locus.core.text import URL
+from daat_locus.core.text import URL, clip, inline
+from daat_locus.core.tool import Effect
 from daat_locus.core.turn import Turn
 from daat_locus.search.index import leading, rank, weight, words
+from daat_locus.search.splitting import sentences
 
 FIGURE = re.compile(r"\d+(?:[.,]\d+)*")
 LIST_NUMBER = re.compile(r"^\s*\d+[.)]\s", re.MULTILINE)
+PLACE = re.compile(r"^\[((?:page|slide|sheet|attachment|mail) [^\]\n]+)\]$", re.MULTILINE)
+TABLES = (".csv", ".tsv", ".xlsx", ".xls", ".ods", ".json")
 NAMED = 3
 
 
@@ -89,10 +93,29 @@ def bears_out(line: str, answer: str, request: str) -> bool:
     return any(hit.share >= 0.5 for hit in rank(own, [line]))
 
 
+def citation(answer: str, turn: Turn) -> str:
+    """The file, the page and the sentence that bear the answer out, if there is one such."""
+    found = quotation(answer, turn)
+    is_computed = any(call.started and Effect.RUNS_CODE in call.started.effects for call in turn.calls)
+    if not found or not found[0] or URL.match(found[0]) or is_computed or not bears_out(found[1], answer, turn.text):
+        return ""
+    name, line = found
+    above = next(source.text for source in seen(turn) if source.name == name and line in source.text).partition(line)[0]
+    place = "".join(f", {each}" for each in PLACE.findall(above)[-1:])
+    is_quotable = not name.lower().endswith(TABLES) and line.strip() not in answer
+    return f"From `{name}`{place}" + (f": {inline(clip(line.strip(), 300))}" if is_quotable else ".")
+
+
 def quotation(answer: str, turn: Turn) -> tuple[str, str] | None:
     """The source and the line that best bear out what the answer adds to the request."""
     own = set(words(answer)) - set(words(turn.text))
-    lines = [(source.name, line) for source in seen(turn) for line in source.text.split("\n") if line.strip()]
+    lines = [
+        (source.name, line)
+        for source in seen(turn)
+        for row in source.text.split("\n")
+        for line in (sentences(row) if len(row) > 200 else [row])
+        if line.strip()
+    ]
     hits = rank(f"{answer} {turn.text}", [line for _, line in lines])
     best = next((hit for hit in hits if own.intersection(hit.words)), None)
     return lines[best.row] if best else None

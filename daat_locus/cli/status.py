@@ -17,6 +17,7 @@ def show_status(as_json: bool) -> None:
     for model in view["models"]:
         share = "" if model["progress"] is None else f" {model['progress']:.0%}"
         print(f"Model {model['key']} ({model['model_id']}): {model['state']}. {model['detail']}{share}".rstrip())
+    print(f"Index: {view['index']}")
     for name, state in view["connections"].items():
         print(f"{name}: {state}")
     for notice in view["notices"]:

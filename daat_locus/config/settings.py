@@ -220,6 +220,13 @@ class SandboxSettings(Table):
     disk_mb: int = setting(4096, "The disk space that it may take.", ge=1)
 
 
+class IndexSettings(Table):
+    embedding_model: str = setting(
+        "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",
+        "Finds passages by their meaning: `repo[:file]` or a .gguf path. Empty: by their words alone.",
+    )
+
+
 class CheckpointSettings(Table):
     max_mb: int = setting(1024, "The most that one checkpoint copies. The store keeps four times this.", ge=0)
     keep_days: float = setting(14, "How long a turn can be undone.", gt=0)
@@ -246,6 +253,7 @@ class Settings(Table):
     telegram: TelegramSettings = TelegramSettings()
     engine: EngineSettings = EngineSettings()
     sandbox: SandboxSettings = SandboxSettings()
+    index: IndexSettings = IndexSettings()
     checkpoints: CheckpointSettings = CheckpointSettings()
 
     @model_validator(mode="after")

@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, Field, TypeAdapter
 
 from daat_locus.core.model import Usage
-from daat_locus.core.plan import Candidate, Step, Survey
+from daat_locus.core.plan import Attachment, Candidate, Step, Survey
 from daat_locus.core.tool import Effect, NoteEdit, ScheduleEdit
 
 Status = Literal["queued", "running", "waiting", "done", "failed", "cancelled"]
@@ -33,6 +33,7 @@ class Doubt(StrEnum):
     UNASKED_LOSS = "unasked_loss"
     WRONG = "wrong"
     ROUTES_DIFFER = "routes_differ"
+    OTHER_RESULT = "other_result"
     TEST_FAILS = "test_fails"
 
 
@@ -135,6 +136,8 @@ class PlanMade(BaseEvent):
     doubts: list[str] = []
     fault: str = ""
     """Why there are no steps, if there are none."""
+    reads_on: bool = False
+    """Code made this move, to read the next page. The thought is then the notes on the last one."""
 
 
 class StepFilled(BaseEvent):
@@ -189,6 +192,10 @@ class ToolFinished(BaseEvent):
     rehearsed: list[Change] = []
     """What it changed in the turn's draft."""
     edits: list[NoteEdit | ScheduleEdit] = []
+    is_whole: bool = False
+    rest: Step | None = None
+    """The call that gives the next page."""
+    attachments: list[Attachment] = []
 
 
 class AnswerDrafted(BaseEvent):

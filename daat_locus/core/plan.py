@@ -34,6 +34,22 @@ class Candidate(BaseModel):
 class Preview(BaseModel):
     path: str
     text: str
+    omitted: str = ""
+    """A sentence on what could not be read."""
+    is_whole: bool = False
+    """Whether this is all of the file's own text."""
+    rest: Step | None = None
+    """The call that reads it in full."""
+
+
+class Attachment(BaseModel):
+    """A result that the person can see or download. It is not in the workspace."""
+
+    name: str
+    content: str
+    """Its digest in the checkpoint store."""
+    shown: str = ""
+    """Markdown that shows it."""
 
 
 class Survey(BaseModel, extra="allow"):

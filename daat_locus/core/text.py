@@ -36,5 +36,13 @@ def fenced(text: str, language: str = "") -> str:
     return f"{fence}{language}\n{text}\n{fence}"
 
 
+def inert_markdown(text: str) -> str:
+    return re.sub(r"[\\`*_\[\]<>|~&]", r"\\\g<0>", " ".join(text.split()))
+
+
+def inline(quotation: str) -> str:
+    return f"“{inert_markdown(quotation)}”"
+
+
 def spelled(moment: datetime) -> str:
     return f"{moment:%A} {moment.day} {moment:%B %Y} at {moment:%H:%M} ({moment.tzinfo})"

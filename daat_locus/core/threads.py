@@ -1,7 +1,9 @@
-"""Blocking work that must not be left half done."""
+"""Blocking work that must not be left half done, and work that may be."""
 
 import asyncio
+import threading
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, TypeVar
 
 T = TypeVar("T")
@@ -15,3 +17,22 @@ async def uninterrupted(work: Callable[..., T], *arguments: Any) -> T:
     except asyncio.CancelledError:
         await asyncio.wait([future])
         raise
+
+
+async def in_abandonable_thread(work: Callable[[], T]) -> T:
+    """Like asyncio.to_thread, but a download in progress does not hold up the daemon's exit."""
+    loop = asyncio.get_running_loop()
+    future: asyncio.Future[T] = loop.create_future()
+
+    def settle(setter: Callable[[Any], None], value: object) -> None:
+        with suppress(RuntimeError):  # the loop has closed
+            loop.call_soon_threadsafe(lambda: None if future.done() else setter(value))
+
+    def run() -> None:
+        try:
+            settle(future.set_result, work())
+        except Exception as error:
+            settle(future.set_exception, error)
+
+    threading.Thread(target=run, daemon=True).start()
+    return await future

@@ -11,6 +11,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from daat_locus.core.errors import Invalid
 from daat_locus.core.model import Schema
+from daat_locus.core.plan import Attachment, Step
 
 
 class Effect(StrEnum):
@@ -64,6 +65,7 @@ class Occasion:
     """How many characters of output the model can take."""
     seen: frozenset[str] = frozenset()
     """The files that the model has been shown in this turn."""
+    seen_whole: frozenset[str] = frozenset()
     author: int = 0
     """The Telegram user who asked."""
 
@@ -105,6 +107,11 @@ class ToolResult:
     """The files or pages that the output came from."""
     edits: Sequence[NoteEdit | ScheduleEdit] = ()
     """What undo is to take back, apart from files."""
+    is_whole: bool = False
+    """Whether the model has now come to the end of its one source's own text."""
+    rest: Step | None = None
+    """The call that gives the next page."""
+    attachments: Sequence[Attachment] = ()
 
 
 def said(text: str, *edits: NoteEdit | ScheduleEdit) -> ToolResult:

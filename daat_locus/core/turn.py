@@ -8,7 +8,7 @@ from zoneinfo import ZoneInfo
 from daat_locus.core import events as e
 from daat_locus.core.changes import net_changes
 from daat_locus.core.model import Usage
-from daat_locus.core.plan import APPLY, ENDINGS, Step
+from daat_locus.core.plan import APPLY, ENDINGS, Attachment, Step
 from daat_locus.core.tool import LASTING, READ_ONLY, Effect, NoteEdit, ScheduleEdit
 
 
@@ -153,6 +153,18 @@ class Turn:
     def seen(self) -> frozenset[str]:
         shown = [preview.path for chosen in self.intents[-1:] for preview in chosen.survey.previews]
         return frozenset(shown).union(*(call.finished.sources for call in self.calls if call.finished))
+
+    @property
+    def seen_whole(self) -> frozenset[str]:
+        shown = [preview.path for chosen in self.intents[-1:] for preview in chosen.survey.previews if preview.is_whole]
+        results = [call.finished for call in self.calls if call.finished and call.finished.is_whole]
+        return frozenset(shown).union(*(result.sources for result in results))
+
+    @property
+    def attachments(self) -> list[Attachment]:
+        """Those of the result that the answer rests on."""
+        results = [call.finished for call in self.calls if call.finished and call.succeeded]
+        return results[-1].attachments if results and not self.changes else []
 
     @property
     def has_acted(self) -> bool:

@@ -11,17 +11,19 @@ import numpy as np
 from safetensors import safe_open
 
 from daat_locus.core.errors import Invalid, Unavailable
+from daat_locus.engine import convert_encoder
 from daat_locus.engine.native import library
 
 # Below this size, four bits cost much quality and save little time.
 SMALLEST_Q4_BYTES = 1_600_000_000
 # These share their tensor layout, and a checkpoint names them as GGUF does.
 ARCHITECTURES = ("llama", "smollm3")
+ENCODER = "bert"
 USE_GGUF = "Pull a GGUF repo of this model instead."
 
 
 def check_convertible(config: dict[str, Any]) -> None:
-    if config.get("model_type") not in ARCHITECTURES:
+    if config.get("model_type") not in (*ARCHITECTURES, ENCODER):
         raise Invalid(f"Only Llama and SmolLM3 can be converted, not {config.get('model_type')!r}.", USE_GGUF)
     if config.get("rope_scaling") or config.get("quantization_config"):
         raise Invalid("A checkpoint with RoPE scaling or its own quantization cannot be converted.", USE_GGUF)
@@ -32,9 +34,12 @@ def convert(source: Path, target: Path) -> None:
     check_convertible(config)
     unquantized = target.with_suffix(".f16")
     writer = gguf.GGUFWriter(unquantized, config["model_type"], use_temp_file=True)
-    _add_shape(writer, config)
-    _add_tokenizer(writer, source, config)
-    _add_tensors(writer, source, config)
+    if config["model_type"] == ENCODER:
+        convert_encoder.write(writer, source, config)
+    else:
+        _add_shape(writer, config)
+        _add_tokenizer(writer, source, config)
+        _add_tensors(writer, source, config)
     writer.write_header_to_file()
     writer.write_kv_data_to_file()
     writer.write_tensors_to_file()

@@ -63,6 +63,7 @@ class Engine:
         self._scheduler = Scheduler(self.context, self._slots, settings.max_streams)
         self._inbox: queue.SimpleQueue[Callable[[], None] | None] = queue.SimpleQueue()
         self._closed = False
+        self.open_requests = 0
         self._thread = threading.Thread(target=self._serve, name="engine", daemon=True)
         self._thread.start()
 
@@ -78,6 +79,7 @@ class Engine:
 
         generation = await asyncio.to_thread(self._prepare, request, thinking_tokens, emit)
         self._inbox.put(lambda: self._scheduler.add(generation))
+        self.open_requests += 1
         try:
             while True:
                 chunk = await chunks.get()
@@ -88,6 +90,7 @@ class Engine:
                     return
         finally:
             generation.cancelled = True
+            self.open_requests -= 1
 
     def count_tokens(self, text: str) -> int:
         if self._closed:

@@ -106,14 +106,20 @@ class Notebook:
             hits = [hit for hit in self._index.find(query) if hit.share > share]
             return [self._lines[hit.row] for hit in leading(hits, limit)]
 
-    def _refresh(self) -> None:
-        """Only a file that changed is read again. One that cannot be read is passed over."""
+    def lines(self, title: str) -> list[str]:
+        """Without their bullets."""
+        return list(filter(None, map(_plain, self.read(title).split("\n"))))
+
+    def stamps(self) -> dict[str, tuple[int, int]]:
         stamps = {}
         for title, entry in self._files().items():
-            try:
+            with suppress(OSError):
                 stamps[title] = (entry.stat().st_mtime_ns, entry.stat().st_size)
-            except OSError:
-                continue
+        return stamps
+
+    def _refresh(self) -> None:
+        """Only a file that changed is read again. One that cannot be read is passed over."""
+        stamps = self.stamps()
         for title in [title for title, (stamp, _) in self._read.items() if stamps.get(title) != stamp]:
             rows = self._read.pop(title)[1]
             self._index.remove(rows)
@@ -121,8 +127,7 @@ class Notebook:
                 del self._lines[row]
         for title in sorted(stamps.keys() - self._read.keys()):
             with suppress(OSError, Conflict, TooLarge, NotFound, Invalid):
-                texts = filter(None, map(_plain, self.read(title).split("\n")))
-                lines = {next(self._rows): Line(title, text) for text in texts}
+                lines = {next(self._rows): Line(title, text) for text in self.lines(title)}
                 self._index.add((row, "", f"{title} {line.text}") for row, line in lines.items())
                 self._lines |= lines
                 self._read[title] = (stamps[title], list(lines))

@@ -22,6 +22,7 @@ MEMBERS = {
     "collections": ("Counter", "defaultdict"),
     "zoneinfo": ("ZoneInfo",),
     library.__name__: library.OFFERED,
+    "daat_locus.programs.frames": ("load_table", "save_table"),
 }
 FILE = "<program>"
 

@@ -3,15 +3,13 @@
 import asyncio
 import hashlib
 import logging
-import threading
-from collections.abc import Callable
-from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING
 
 from daat_locus.config.home import Home
 from daat_locus.config.settings import AUTOMATIC, EngineSettings, ModelSettings
 from daat_locus.core.errors import Unavailable
+from daat_locus.core.threads import in_abandonable_thread
 from daat_locus.engine import defaults, hardware
 from daat_locus.engine.model_files import HubRefused, ModelFiles, Progress
 
@@ -19,26 +17,6 @@ if TYPE_CHECKING:
     from daat_locus.engine.engine import Engine
 
 log = logging.getLogger(__name__)
-T = TypeVar("T")
-
-
-async def in_abandonable_thread(work: Callable[[], T]) -> T:
-    """Like asyncio.to_thread, but a download in progress does not hold up the daemon's exit."""
-    loop = asyncio.get_running_loop()
-    future: asyncio.Future[T] = loop.create_future()
-
-    def settle(setter: Callable[[Any], None], value: object) -> None:
-        with suppress(RuntimeError):  # the loop has closed
-            loop.call_soon_threadsafe(lambda: None if future.done() else setter(value))
-
-    def run() -> None:
-        try:
-            settle(future.set_result, work())
-        except Exception as error:
-            settle(future.set_exception, error)
-
-    threading.Thread(target=run, daemon=True).start()
-    return await future
 
 
 class Engines:

@@ -8,7 +8,7 @@ import json
 import sys
 
 try:
-    module, function = sys.argv[1].split(".")
+    module, function = sys.argv[1].rsplit(".", 1)
     call = getattr(importlib.import_module(f"daat_locus.readers.{module}"), function)
     reply = {"result": call(*json.loads(sys.argv[2]))}
 except Exception as error:

@@ -1,26 +1,67 @@
-"""Extracts the text of a PDF or a Word document."""
+"""Picks the reader for a file. Each is imported only when it is needed."""
 
-SUFFIXES = (".pdf", ".docx")
+import importlib
+import tempfile
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import Any
+
+from daat_locus.readers.document import Document, Options
+from daat_locus.readers.text import decode, with_plain_line_ends
+
+PICTURES = (".jpg", ".jpeg", ".png", ".webp", ".tif", ".tiff", ".bmp")
+ARCHIVES = (".zip", ".tar", ".tgz", ".tar.gz", ".tar.bz2", ".tar.xz")
+SHEETS = (".xlsx", ".xlsm", ".xls", ".ods")
+MARKUP = (".html", ".htm", ".eml", ".mbox", ".ics")
+"""These are text files too, so they can be edited."""
+READERS = {
+    (".pdf",): "pdf.read",
+    (".docx", ".doc"): "office.read_word",
+    (".pptx", ".ppt"): "office.read_slides",
+    (".odt", ".odp"): "office.read_open_document",
+    (".html", ".htm"): "pages.read",
+    (".eml",): "mail.read",
+    (".mbox",): "mail.read_box",
+    (".ics",): "calendars.read",
+    PICTURES: "pictures.read",
+    ARCHIVES: "archives.read",
+    SHEETS: "tables.sheets.as_document",
+}
+SUFFIXES = tuple(suffix for suffixes in READERS for suffix in suffixes)
+DEEPEST = 2
 
 
-def read(paths: dict[str, str]) -> str:
-    return "\n".join(map(text_of, paths.values()))
+def open_document(path: Path, options: Options) -> Document:
+    reader = next((reader for suffixes, reader in READERS.items() if path.name.lower().endswith(suffixes)), None)
+    if reader is None:
+        return Document([("", with_plain_line_ends(decode(path, "It")))])
+    module, _, function = reader.rpartition(".")
+    document: Document = getattr(importlib.import_module(f"daat_locus.readers.{module}"), function)(path, options)
+    return document
 
 
-def text_of(path: str) -> str:
-    if path.lower().endswith(".pdf"):
-        import pypdf
+def open_enclosed(name: str, data: bytes, options: Options) -> Document:
+    """An attachment, or a file in an archive. One that cannot be read does not spoil the rest."""
+    if options.depth >= DEEPEST:
+        return Document(omitted=["it is nested too deeply"])
+    inner = replace(options, depth=options.depth + 1)
+    try:
+        with tempfile.TemporaryDirectory() as folder:
+            path = Path(folder, "file" + "".join(Path(name).suffixes[-2:])[-12:])
+            path.write_bytes(data)
+            return open_document(path, inner)
+    except Exception as error:  # each library has errors of its own
+        return Document(omitted=[str(error).rstrip(".") or "it is damaged"])
+    finally:
+        options.scans_left = inner.scans_left
 
-        text = "\n".join(page.extract_text() for page in pypdf.PdfReader(path).pages)
-        if not text.strip():
-            raise ValueError("This PDF holds no text. It may be a scan, which needs OCR first.")
-        return text
-    import docx
-    from docx.table import Table
 
-    return "\n".join(
-        "\n".join(" | ".join(cell.text for cell in row.cells) for row in block.rows)
-        if isinstance(block, Table)
-        else block.text
-        for block in docx.Document(path).iter_inner_content()
-    )
+def read(paths: dict[str, str], options: dict[str, Any]) -> dict[str, Any]:
+    """For each name, its document or the reason that there is none."""
+    found: dict[str, Any] = {}
+    for name, path in paths.items():
+        try:
+            found[name] = asdict(open_document(Path(path), Options(**options)))
+        except Exception as error:
+            found[name] = f"{name} cannot be read. {str(error) or type(error).__name__}"
+    return found

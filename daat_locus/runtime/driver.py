@@ -170,7 +170,13 @@ class Driver:
         room = reader.tool_output_max_tokens * CHARACTERS_PER_TOKEN
         room = min(room, SMALL_PAGE) if reader.small else room
         occasion = Occasion(
-            self._session.id, turn.text, turn.queued.timezone or "UTC", room, turn.seen, turn.queued.author
+            self._session.id,
+            turn.text,
+            turn.queued.timezone or "UTC",
+            room,
+            turn.seen,
+            turn.seen_whole,
+            turn.queued.author,
         )
         approved = call.approval.fingerprint if call.approval and call.decision else None
         return Order(

@@ -250,6 +250,9 @@ def _finished(order: Order, outcome: e.Outcome, result: ToolResult) -> e.ToolFin
         summary=result.summary,
         sources=list(result.sources),
         edits=list(result.edits),
+        is_whole=result.is_whole,
+        rest=result.rest,
+        attachments=list(result.attachments),
     )
 
 

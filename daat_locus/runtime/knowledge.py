@@ -1,4 +1,4 @@
-"""What the daemon knows of the person, apart from the log: the persona, the notes and the skills."""
+"""What the daemon knows of the person, apart from the log: the persona, the notes, the index and the skills."""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -8,16 +8,17 @@ from daat_locus.config.home import Home
 from daat_locus.core.events import IntentChosen
 from daat_locus.core.tool import Tool
 from daat_locus.core.turn import Turn
+from daat_locus.indexing.indexer import Indexer
 from daat_locus.notes.notebook import Notebook
 from daat_locus.rehearsal.workspace import Workspace
-from daat_locus.runtime.looking import survey
+from daat_locus.runtime.looking import Look
 from daat_locus.skills.library import SkillLibrary
 from daat_locus.store.log import Session
 
 
 class Knowledge:
-    def __init__(self, home: Home) -> None:
-        self.home, self.notes, self.skills = home, Notebook(home.notes), SkillLibrary(home)
+    def __init__(self, home: Home, notes: Notebook, index: Indexer) -> None:
+        self.home, self.notes, self.index, self.skills = home, notes, index, SkillLibrary(home)
 
     def conversation(
         self, session: Session, summary: str, turns: list[Turn], tools: Mapping[str, Tool], small: bool
@@ -28,6 +29,6 @@ class Knowledge:
     async def look(
         self, workspace: Workspace, conversation: Conversation, chosen: IntentChosen, small: bool
     ) -> IntentChosen:
-        chosen.survey = await survey(workspace, self.notes, conversation, chosen, small)
+        chosen.survey = await Look(workspace, self.index, conversation, chosen, small).survey()
         chosen.skills = self.skills.for_request(workspace.root, conversation.turn.text, small)
         return chosen

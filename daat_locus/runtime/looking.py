@@ -1,4 +1,4 @@
-"""Gathers what may bear on a request: files, notes, skills and MCP tools."""
+"""Gathers what may bear on a request: files, notes, earlier conversations and MCP tools."""
 
 import asyncio
 from collections.abc import Iterable
@@ -9,60 +9,149 @@ from daat_locus.agent.conversation import Conversation
 from daat_locus.core.errors import Problem
 from daat_locus.core.events import IntentChosen
 from daat_locus.core.plan import Preview, Survey
-from daat_locus.core.tool import Tool
-from daat_locus.core.turn import Turn
-from daat_locus.notes.notebook import Notebook
+from daat_locus.core.text import clip
+from daat_locus.core.tool import Occasion, Tool
+from daat_locus.indexing.indexer import Indexer
 from daat_locus.rehearsal.workspace import Workspace
 from daat_locus.search import files
 from daat_locus.search.index import leading, rank, weight
-from daat_locus.tools.previews import preview
+from daat_locus.search.store import Found
+from daat_locus.tools.previews import ROOM, TABLES, preview, reading_of
+from daat_locus.tools.text_files import omission
 
 READ_REQUEST = 2000
-NOTE_LINES, LONGEST_NOTE_LINE, NOTE_SHARE = 3, 600, 0.3
-TELLING_MATCH, STRONG_MATCH = 0.6, 1.8
+NOTE_LINES, LONGEST_NOTE_LINE = 3, 600
+TELLING_MATCH = 0.6
+# A passage's score is its cosine, and about as much again for the request's words.
+WEAK, FAIR, STRONG, MARGIN, CLEAR_LEAD = 0.4, 0.55, 0.85, 0.25, 0.12
 ELSEWHERE = ("chat", "calculate", "keep", "web", "outside")
-MOST_NAMED = 20
+MOST_NAMED, MATCHES, SHOWN_LINE = 20, 3, 70
 # Each by whether the model is small.
 OFFERED_TOOLS = {True: 3, False: 8}
 LISTING_ROOM = {True: 1200, False: 4000}
 PREVIEWS = {True: 2, False: 3}
+PASSAGE_ROOM = {True: 750, False: 4000}
 
 
-async def survey(
-    workspace: Workspace, notes: Notebook, conversation: Conversation, chosen: IntentChosen, small: bool
-) -> Survey:
-    if not workspace.root.is_dir():
-        raise Problem(f"The workspace {workspace.root} no longer exists.", "Restore it, or start a new conversation.")
-    text = conversation.turn.text[:READ_REQUEST]
-    # Reading is most of a turn's time, so a request that is surely about no file is shown only a strong match.
-    is_elsewhere = intent.is_surely(chosen, *ELSEWHERE)
-    is_follow_up = any(turn.seen for turn in conversation.turns[-2:-1])
-    needed = STRONG_MATCH if is_follow_up or (chosen.intent in ELSEWHERE and chosen.intent != "keep") else TELLING_MATCH
-    found = await asyncio.to_thread(_files, workspace, text, conversation.turns[-2:-1], needed, small)
-    found.listing = found.listing if found.named or found.matches or not is_elsewhere else []
-    if not intent.is_surely(chosen, "organize", "delete"):
-        for name in found.named[: PREVIEWS[small]]:
-            with suppress(Problem, OSError):
-                found.previews.append(Preview(path=name, text=await preview(workspace, name, text)))
-    if not conversation.shared:
-        lines = await asyncio.to_thread(notes.search, text, NOTE_LINES, NOTE_SHARE)
-        found.notes = [line.text[:LONGEST_NOTE_LINE] for line in lines]
-    found.tools = _matching_tools(conversation.tools.values(), text)[: OFFERED_TOOLS[small]]
-    return found
+class Look:
+    def __init__(
+        self, workspace: Workspace, index: Indexer, conversation: Conversation, chosen: IntentChosen, small: bool
+    ) -> None:
+        self._workspace, self._index, self._conversation = workspace, index, conversation
+        self._chosen, self._small, turn = chosen, small, conversation.turn
+        self._text = turn.text[:READ_REQUEST]
+        self._occasion = Occasion(request=self._text, timezone=turn.queued.timezone or "UTC")
+        self._recent = [name for each in conversation.turns[-2:-1] for name in sorted(each.seen)[:MOST_NAMED]]
+
+    async def survey(self) -> Survey:
+        workspace, conversation = self._workspace, self._conversation
+        if not workspace.root.is_dir():
+            raise Problem(
+                f"The workspace {workspace.root} no longer exists.", "Restore it, or start a new conversation."
+            )
+        names = await asyncio.to_thread(lambda: list(workspace.walk(workspace.root)))
+        found = Survey(named=(await asyncio.to_thread(files.named_in, self._text, names))[:MOST_NAMED])
+        hits = await self._index.in_files(workspace, names, self._text)
+        best = hits[0].score if hits else 0
+        if not conversation.shared:
+            found.notes = await self._memories(best)
+        await (self._show_named(found) if found.named else self._show_hits(found, hits))
+        # Reading is most of a turn's time, so file names are left out where they cannot help.
+        is_answered = found.previews and not found.named and best >= STRONG and found.previews[0].rest
+        if found.named or (
+            not is_answered and (found.previews or found.matches or not intent.is_surely(self._chosen, *ELSEWHERE))
+        ):
+            wanted = [
+                *found.named,
+                *set(self._recent).intersection(names),
+                *(hit.name for hit in hits[:1] if hit.score >= WEAK),
+            ]
+            found.listing = await asyncio.to_thread(self._listing, names, wanted)
+        found.tools = _matching_tools(conversation.tools.values(), self._text)[: OFFERED_TOOLS[self._small]]
+        return found
+
+    async def _memories(self, best_of_files: float) -> list[str]:
+        notes = [
+            hit for hit in _near_best(await self._index.in_notes(self._text)) if hit.share > 0.3 or hit.score >= 0.6
+        ]
+        lines = [hit.text[:LONGEST_NOTE_LINE] for hit in notes[:NOTE_LINES]]
+        if not lines and intent.chance(self._chosen, "find", "chat") >= 0.5:
+            talk = await self._index.in_conversations(self._text, self._conversation.id)
+            # The same question asked before tells nothing new.
+            talk = [hit for hit in talk if self._text[:200] not in hit.text and hit.score >= max(FAIR, best_of_files)]
+            lines = [f"In a conversation on {hit.place}: {hit.text}" for hit in talk[:1]]
+        return lines
+
+    async def _show_named(self, found: Survey) -> None:
+        for name in found.named[: PREVIEWS[self._small] * (not intent.is_surely(self._chosen, "organize", "delete"))]:
+            try:
+                shown = await self._preview(name)
+            except (Problem, OSError) as problem:
+                found.previews.append(Preview(path=name, text=str(problem)))
+                continue
+            hits = (
+                await self._index.in_file(self._workspace, name, self._text) if shown.rest and self._is_asking else []
+            )
+            is_telling = hits and hits[0].score >= FAIR and not hits[0].omitted
+            found.previews.append(self._passages(_near_best(hits))[0] if is_telling else shown)
+
+    async def _show_hits(self, found: Survey, hits: list[Found]) -> None:
+        is_elsewhere = self._chosen.intent in ELSEWHERE and self._chosen.intent != "keep"
+        needed = STRONG if is_elsewhere or self._recent else WEAK
+        hits = _near_best(hits) if hits and hits[0].score >= needed else []
+        firsts = list({hit.name: hit for hit in reversed(hits)}.values())
+        firsts = sorted(firsts, key=lambda hit: -hit.score)[:MATCHES]
+        found.likely = [hit.name for hit in firsts] if firsts and firsts[0].score >= FAIR else []
+        if firsts and self._is_asking:
+            if firsts[0].size > ROOM and not firsts[0].name.lower().endswith(TABLES):
+                found.previews = self._passages(hits) if found.likely else []
+            elif found.likely and all(other.score < firsts[0].score - CLEAR_LEAD for other in firsts[1:]):
+                with suppress(Problem, OSError):
+                    found.previews = [await self._preview(firsts[0].name)]
+        shown = {each.path for each in found.previews}
+        found.matches = [
+            ": ".join(filter(None, [hit.name, clip(_best_line(hit), SHOWN_LINE)]))
+            for hit in firsts
+            if hit.name not in shown
+        ]
+
+    @property
+    def _is_asking(self) -> bool:
+        return intent.chance(self._chosen, *intent.ASKING, "web") >= 0.5
+
+    async def _preview(self, name: str) -> Preview:
+        return await preview(self._workspace, name, self._occasion, raw=not self._is_asking)
+
+    def _passages(self, hits: list[Found]) -> list[Preview]:
+        room, by_file = PASSAGE_ROOM[self._small], dict[str, list[Found]]()
+        for hit in hits:
+            if (room := room - len(hit.text)) < 0 and by_file:
+                break
+            by_file.setdefault(hit.name, []).append(hit)
+        previews = []
+        for name, chosen in by_file.items():
+            texts = [f"[{hit.place}]\n" * bool(hit.place) + hit.text for hit in sorted(chosen, key=lambda hit: hit.row)]
+            omitted = omission(name, chosen[0].omitted)
+            text = "\n".join(filter(None, [f"{name} (part):", *texts, omitted]))
+            previews.append(Preview(path=name, text=text, omitted=omitted, rest=reading_of(name)))
+        return previews
+
+    def _listing(self, names: list[str], wanted: list[str]) -> list[str]:
+        listing = files.outline(names, LISTING_ROOM[self._small], wanted)
+        folders = sorted({"", *(name.rpartition("/")[0] for name in listing)})
+        return listing + [
+            f"{each}/.git/".lstrip("/") for each in folders if (self._workspace.root / each / ".git").exists()
+        ]
 
 
-def _files(workspace: Workspace, text: str, earlier: list[Turn], needed: float, small: bool) -> Survey:
-    names = list(workspace.walk(workspace.root))
-    named = files.named_in(text, names)[:MOST_NAMED]
-    matching = {} if named else files.telling(workspace.root, names, text, needed)
-    recent = [name for turn in earlier for name in sorted(turn.seen)[:MOST_NAMED] if name in names]
-    listing = files.outline(names, LISTING_ROOM[small], [*named, *recent, *matching])
-    folders = {"", *(name.rpartition("/")[0] for name in listing)}
-    listing += [
-        f"{folder}/.git/".lstrip("/") for folder in sorted(folders) if (workspace.root / folder / ".git").exists()
-    ]
-    likely = [name for name, match in matching.items() if match.worth >= STRONG_MATCH]
-    return Survey(listing=listing, named=named, matches=[match.text for match in matching.values()], likely=likely)
+def _near_best(hits: list[Found]) -> list[Found]:
+    return [hit for hit in hits if hit.score >= hits[0].score - MARGIN]
+
+
+def _best_line(hit: Found) -> str:
+    return max(
+        hit.text.split("\n"), key=lambda line: sum(weight(word) for word in hit.words if word[:5] in line.casefold())
+    )
 
 
 def _matching_tools(tools: Iterable[Tool], text: str) -> list[str]:

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from daat_locus.core.errors import Busy, Invalid
+from daat_locus.core.threads import in_abandonable_thread
 from daat_locus.engine.model_files import is_path
-from daat_locus.providers.engines import Engines, in_abandonable_thread
+from daat_locus.providers.engines import Engines
 
 MAX_PULLS = 3
 

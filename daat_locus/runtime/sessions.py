@@ -60,6 +60,9 @@ class Sessions:
     def paths(self, session: str) -> Paths:
         return self._gate().paths(Path(self._store.session(session).workspace))
 
+    def stored_copy(self, digest: str) -> Path:
+        return self._gate().checkpoints.copies.path(digest)
+
     async def upload(self, session: str, name: str, content: AsyncIterable[bytes]) -> str:
         return await receive(self.paths(session), self._gate().checkpoints, name, content)
 
@@ -109,6 +112,7 @@ class Sessions:
                 await self._store.delete_session(session)
         self._turns.last_prompts.pop(session, None)
         await self._models.engines.forget(session)
+        await self._knowledge.index.forget_unused()
 
     async def compact(self, session: str) -> e.Compacted:
         async with self._turns.paused(session, halt=False):

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
+from daat_locus.indexing.indexer import Indexer
 from daat_locus.providers.models import Models, ModelState
 from daat_locus.sandbox.sandbox import Sandbox
 from daat_locus.store.log import Log
@@ -21,16 +22,18 @@ class StatusView(BaseModel):
     sandbox: str
     notices: list[str]
     open_turns: int
+    index: str
     connections: dict[str, str]
     """The state of Telegram and of each MCP server."""
 
 
 class Status:
-    def __init__(self, store: Log, models: Models, sandbox: Callable[[], Sandbox]) -> None:
+    def __init__(self, store: Log, models: Models, index: Indexer, sandbox: Callable[[], Sandbox]) -> None:
         self.warm = False
         self.connections: dict[str, str] = {}
         self.config_notices: list[str] = []
         self._store, self._models, self._sandbox = store, models, sandbox
+        self._index = index
         self._started = time.monotonic()
         self._version = version("daat-locus")
 
@@ -46,7 +49,12 @@ class Status:
             models=list(models.states.values()),
             roles={str(role): key for role, key in models.roles.items()},
             sandbox=sandbox.backend or "none",
-            notices=[*filter(None, [models.engines.notice, gap]), *failed, *self.config_notices],
+            notices=[
+                *filter(None, [models.engines.notice, self._index.meaning.fault, gap]),
+                *failed,
+                *self.config_notices,
+            ],
             open_turns=len(self._store.open_turns()),
+            index=self._index.progress,
             connections=self.connections,
         )

@@ -5,7 +5,7 @@ from pydantic import BaseModel, Field
 from daat_locus.core import events as e
 from daat_locus.core.changes import net_changes
 from daat_locus.core.model import Usage
-from daat_locus.core.plan import Step
+from daat_locus.core.plan import Attachment, Step
 from daat_locus.core.tool import Effect
 from daat_locus.core.turn import Turn
 
@@ -42,6 +42,7 @@ class TurnView(BaseModel):
     evidence: list[str]
     plan: list[Step]
     changed: list[str]
+    attachments: list[Attachment]
     approval: ApprovalView | None
     usage: Usage
     seconds: float | None
@@ -65,6 +66,7 @@ def turn_view(session: str, turn: Turn) -> TurnView:
         evidence=attempt.judged.evidence if attempt and attempt.judged else [],
         plan=[step for each in turn.attempts for step in each.plan.steps],
         changed=[change.path for change in net_changes(turn.changes)],
+        attachments=turn.attachments,
         approval=approval_view(session, turn),
         usage=turn.usage,
         seconds=(turn.ended.at - turn.queued.at).total_seconds() if turn.ended else None,

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from typing import get_args
 
-from daat_locus.agent import context, intent, judge, rephraser
+from daat_locus.agent import context, digest, intent, judge, rephraser
 from daat_locus.agent.conversation import Conversation
 from daat_locus.core.errors import ContextOverflow
 from daat_locus.core.model import Message, Request, Role, complete
@@ -20,6 +20,7 @@ async def warm_up(models: Models, tools: Mapping[str, Tool], persona: str) -> No
         ("intent", intent.prefix("writing")),
         *(("planner", context.prefix(loaded["planner"], blank, name)) for name in get_args(Intent)),
         *(("judge", judge.prefix(question)) for question in judge.QUESTIONS),
+        ("executor", digest.prefix()),
         ("rephraser", rephraser.prefix()),
     ]
     for number, (role, messages) in enumerate(prefixes):

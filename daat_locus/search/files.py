@@ -1,23 +1,10 @@
-"""Finds the files that a request may be about, by their names and by how they begin."""
+"""File names: those that a request gives or resembles, and an outline of many."""
 
 import re
 from collections import Counter, defaultdict
-from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple
 
-from daat_locus.core.text import clip
-from daat_locus.search.index import Hit, leading, rank, weight, words
-
-RANKED_FILES = 600
-READ_BYTES = 12_000
-CANDIDATES, MATCHES = 6, 3
-MATCHED_LINE, SHOWN_LINE = 160, 70
-
-
-class Match(NamedTuple):
-    text: str
-    worth: float
+from daat_locus.search.index import weight, words
 
 
 def named_in(request: str, names: list[str]) -> list[str]:
@@ -37,35 +24,10 @@ def _stands_in(name: str, text: str) -> bool:
     return bool(re.search(rf"(?<![a-z0-9_.-]){re.escape(name.casefold())}(?![a-z0-9_])", text))
 
 
-def ranked(root: Path, names: list[str], request: str, most: int) -> dict[str, Hit]:
-    if len(names) > RANKED_FILES:
-        starts = {word[:5] for word in words(request)[:40] if weight(word) > 0.3}
-        order = sorted(names, key=lambda name: (-sum(map(name.casefold().__contains__, starts)), name.count("/")))
-        names = order[:RANKED_FILES]
-    hits = rank(request, [_opening(root / name) for name in names], names)
-    return {names[hit.row]: hit for hit in leading(hits, most)}
-
-
-def telling(root: Path, names: list[str], request: str, needed: float) -> dict[str, Match]:
-    """The best files, each as its name and best line, if those two hold words of the request worth `needed`.
-
-    Any long text holds some of a request's words. Together in one line, they mean something.
-    """
-    found = ranked(root, names, request, CANDIDATES)
-    rows = [(name, line) for name in found for line in ["", *_opening(root / name).splitlines()]]
-    shown: dict[str, Match] = {}
-    for hit in leading(rank(request, [line[:MATCHED_LINE] for _, line in rows], [name for name, _ in rows]), 200, 0.7):
-        name, line = rows[hit.row]
-        if len(shown) < MATCHES and (worth := sum(map(weight, hit.words))) >= needed:
-            shown.setdefault(name, Match(": ".join(filter(None, [name, clip(line.strip(), SHOWN_LINE)])), worth))
-    return shown
-
-
-def _opening(path: Path) -> str:
-    with suppress(OSError), path.open("rb") as file:
-        data = file.read(READ_BYTES)
-        return "" if b"\0" in data else data.decode(errors="ignore")
-    return ""
+def by_name(names: list[str], request: str) -> list[str]:
+    """Those that hold most of the request's words first, then those nearest the top."""
+    starts = {word[:5] for word in words(request)[:40] if weight(word) > 0.3}
+    return sorted(names, key=lambda name: (-sum(map(name.casefold().__contains__, starts)), name.count("/")))
 
 
 def outline(names: list[str], room: int, wanted: list[str]) -> list[str]:

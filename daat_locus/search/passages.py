@@ -1,6 +1,7 @@
 """The part of a long text that bears on a request."""
 
 import re
+from bisect import bisect
 from collections.abc import Sequence
 from itertools import pairwise
 
@@ -34,6 +35,9 @@ def excerpt(text: str, request: str, room: int, opening: int = 0) -> str:
             if (room := room - len(passages[place]) - 1) < 0 and len(shown) > bool(best):
                 break
             shown.add(place)
+    # A passage is shown under the mark of its page.
+    marks = [n for n, passage in enumerate(passages) if passage.startswith(("[page ", "[slide ", "[sheet ", "[attach"))]
+    shown |= {marks[before - 1] for place in shown if (before := bisect(marks, place))}
     lines = [f"{GAP}\n" * (place > 0 and place - 1 not in shown) + passages[place] for place in sorted(shown)]
     return "\n".join(lines + [GAP] * (len(passages) - 1 not in shown))
 

@@ -1,8 +1,7 @@
 """Uploads into a workspace, and downloads from it."""
 
 import re
-from collections.abc import AsyncIterator, Callable
-from pathlib import Path
+from collections.abc import AsyncIterator
 from typing import Annotated
 
 from fastapi import APIRouter, Query, Request
@@ -23,7 +22,7 @@ class Uploaded(BaseModel):
     path: str
 
 
-def router(sessions: Sessions, stored_copy: Callable[[str], Path]) -> APIRouter:
+def router(sessions: Sessions) -> APIRouter:
     routes = APIRouter(prefix="/api")
 
     @routes.post("/sessions/{session}/files", openapi_extra={"requestBody": BINARY_CONTENT})
@@ -49,10 +48,12 @@ def router(sessions: Sessions, stored_copy: Callable[[str], Path]) -> APIRouter:
         return FileResponse(file, media_type=BINARY, filename=spell(file.name))
 
     @routes.get("/checkpoints/{digest}", response_class=FileResponse, responses={200: BINARY_CONTENT})
-    async def download_checkpoint(digest: str) -> FileResponse:
-        """A file as it was. The digest is the `content` of a change's `before` or `after`."""
-        if not re.fullmatch("[0-9a-f]{64}", digest) or not stored_copy(digest).exists():
+    async def download_checkpoint(
+        digest: str, name: Annotated[str, Query(pattern=r"^[\w.-]{0,80}$")] = ""
+    ) -> FileResponse:
+        """A file as it was. The digest is the `content` of a change's `before` or `after`, or of an attachment."""
+        if not re.fullmatch("[0-9a-f]{64}", digest) or not sessions.stored_copy(digest).exists():
             raise NotFound("There is no such copy.", "It may have expired; see checkpoints.keep_days.")
-        return FileResponse(stored_copy(digest), media_type=BINARY, filename=digest[:12])
+        return FileResponse(sessions.stored_copy(digest), media_type=BINARY, filename=name or digest[:12])
 
     return routes

@@ -114,6 +114,7 @@ class Commands:
             f"daat-locus {view.version} is {'ready' if view.ready else 'not ready'}.",
             *(f"Model `{m.key}` (`{m.model_id}`): {m.state}. {m.detail}".strip() for m in view.models),
             f"Sandbox: {view.sandbox}. {counted(view.open_turns, 'open turn')}.",
+            f"Index: {view.index}",
             *(f"{name}: {state}" for name, state in view.connections.items()),
             *view.notices,
         ]

@@ -159,12 +159,28 @@ class Log:
         """The latest compaction, and the turns that it kept or that came after it. Long lists of files are left out."""
         latest = self._events("session = ? AND type = 'compacted' ORDER BY seq DESC LIMIT 1", session)
         compacted = next((event for event in latest if isinstance(event, e.Compacted)), None)
-        rows = self.query(
-            "SELECT coalesce(briefs.body, events.body) FROM events LEFT JOIN briefs USING (id) "
-            "WHERE session = ? AND seq >= ? ORDER BY seq",
-            *(session, compacted.keep_from if compacted else 0),
+        return compacted, self._brief_turns(
+            "session = ? AND seq >= ?", session, compacted.keep_from if compacted else 0
         )
-        return compacted, fold(e.EVENT.validate_json(row[0]) for row in rows)
+
+    def brief_turn(self, turn: str) -> list[Turn]:
+        return self._brief_turns("turn = ?", turn)
+
+    def private_turns(self, limit: int) -> list[tuple[str, str]]:
+        """The session and id of the last turns that were done where nobody else reads, the newest first."""
+        sql = "SELECT session, turns.id FROM turns CROSS JOIN sessions ON sessions.id = session"
+        return [
+            tuple(row)
+            for row in self.query(
+                f"{sql} WHERE status = 'done' AND NOT shared ORDER BY turns.rowid DESC LIMIT ?", limit
+            )
+        ]
+
+    def _brief_turns(self, where: str, *parameters: object) -> list[Turn]:
+        sql = "SELECT coalesce(briefs.body, events.body) FROM events LEFT JOIN briefs USING (id)"
+        return fold(
+            e.EVENT.validate_json(row[0]) for row in self.query(f"{sql} WHERE {where} ORDER BY seq", *parameters)
+        )
 
     def _events(self, where: str, *parameters: object) -> list[e.Event]:
         rows = self._reader.execute(f"SELECT body FROM events WHERE {where}", parameters)

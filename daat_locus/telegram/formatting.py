@@ -7,9 +7,16 @@ from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
 LONGEST_MESSAGE = 4096
-STYLES = {"strong": "bold", "heading": "bold", "em": "italic", "s": "strikethrough", "blockquote": "blockquote"}
+STYLES = {
+    "strong": "bold",
+    "heading": "bold",
+    "th": "bold",
+    "em": "italic",
+    "s": "strikethrough",
+    "blockquote": "blockquote",
+}
 Entity = dict[str, Any]
-_parser = MarkdownIt("commonmark", {"html": False}).enable("strikethrough").disable("image")
+_parser = MarkdownIt("commonmark", {"html": False}).enable(["strikethrough", "table"]).disable("image")
 
 
 def _units(text: str) -> int:
@@ -36,7 +43,10 @@ def _flatten(markdown: str) -> tuple[str, list[tuple[int, int, Entity]]]:
                 spans.append((start, len(text.rstrip("\n")), {"type": STYLES[kind]}))
             elif kind == "link" and text[start:] != opening.attrs["href"]:
                 text += f" ({opening.attrs['href']})"  # a person should see where a link leads
-            if token.block:
+            if kind in ("td", "th"):
+                text += " | "
+            elif token.block:
+                text = text.removesuffix(" | ") if kind == "tr" else text
                 text = text.rstrip("\n") + ("\n" if opened else "\n\n")
         elif kind in ("fence", "code_block", "code_inline"):
             code = token.content.removesuffix("\n")

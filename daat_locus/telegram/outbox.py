@@ -26,7 +26,7 @@ def seconds_to_wait(error: RetryAfter) -> float:
 
 class Outbox:
     def __init__(
-        self, bot: Bot, store: TelegramStore, tasks: asyncio.TaskGroup, locate: Callable[[str, str], Path]
+        self, bot: Bot, store: TelegramStore, tasks: asyncio.TaskGroup, locate: Callable[[Letter], Path]
     ) -> None:
         self._bot, self._store, self._tasks, self._locate = bot, store, tasks, locate
         self._sending: set[int] = set()
@@ -88,7 +88,7 @@ class Outbox:
             await self.show(chat, letter)
             return
         try:
-            data = await asyncio.to_thread(self._locate(letter["session"], letter["file"]).read_bytes)
+            data = await asyncio.to_thread(self._locate(letter).read_bytes)
         except (Problem, OSError) as error:
             await self.show(chat, letter | {"text": f"{letter['file']} was not sent. {error}", "entities": []})
             return

@@ -67,6 +67,7 @@ class Relay:
         else:
             letters = letters_for(event.answer, link.thread) or letters_for("Done.", link.thread)
             letters += [{"session": link.session, "file": path, "thread": link.thread} for path in _written(turn)]
+            letters += [{"copy": each.content, "file": each.name, "thread": link.thread} for each in turn.attachments]
         letters[0]["edits"] = link.preview
         return letters
 

@@ -20,7 +20,7 @@ from daat_locus.runtime.streams import Streams
 from daat_locus.runtime.turns import Turns
 from daat_locus.slash.commands import REGISTRY, Commands
 from daat_locus.store.log import Log
-from daat_locus.store.telegram import TelegramStore
+from daat_locus.store.telegram import Letter, TelegramStore
 from daat_locus.telegram.inbox import Inbox, thread_of
 from daat_locus.telegram.outbox import Outbox, seconds_to_wait
 from daat_locus.telegram.relay import Relay, letters_for
@@ -84,8 +84,10 @@ class Transport:
         await asyncio.sleep(seconds_to_wait(error) if isinstance(error, RetryAfter) else self._pause)
         self._pause = min(self._pause * 2, LONGEST_PAUSE)
 
-    def _locate(self, session: str, name: str) -> Path:
-        path = self._sessions.paths(session).own_file(name)
+    def _locate(self, letter: Letter) -> Path:
+        if "copy" in letter:
+            return self._sessions.stored_copy(letter["copy"])
+        path = self._sessions.paths(letter["session"]).own_file(letter["file"])
         if path.stat().st_size > LARGEST_UPLOAD:
             raise TooLarge("Telegram takes 50 MB at most.", "Download it in the dashboard.")
         return path

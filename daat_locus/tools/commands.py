@@ -35,7 +35,7 @@ async def _run(workspace: Workspace, occasion: Occasion, command: list[str], sou
     # Most failures come from a guess at a file's name or at what is in it.
     for name in [name for name in names if name not in occasion.seen][:SHOWN_FILES]:
         with suppress(Problem):
-            parts.append(await preview(workspace, name, occasion.request, 300))
+            parts.append((await preview(workspace, name, occasion, 300)).text)
     if URL.search(source) and Effect.NETWORK not in workspace.effects:
         parts.append("Programs are offline. Use the web tools, or say that you cannot find this out.")
     if "Read-only file system" in output:
@@ -117,8 +117,8 @@ class Python(Arguments):
                 'read("stall/prices.csv")',
                 "item,range,price\ncandle,wax,3.00\njar,honey,6.00\npolish,wax,4.20",
                 "Thought: The rows whose range is wax get a new price, which a program can work out.\n"
-                '```python\ndf = read_table("stall/prices.csv")\ndf.loc[df["range"] == "wax", "price"] += 0.5\n'
-                'write_table(df, "stall/prices.csv")\n```',
+                '```python\ndf = load_table("stall/prices.csv")\ndf.loc[df["range"] == "wax", "price"] += 0.5\n'
+                'save_table(df, "stall/prices.csv")\n```',
                 "Changed `stall/prices.csv` (2 lines added, 2 removed).",
                 "Done.",
             ],
@@ -172,7 +172,7 @@ class Python(Arguments):
 )
 async def python(args: Python, workspace: Workspace, occasion: Occasion) -> ToolResult:
     """Run Python, for calculations and for any job on files. Print what you need to know. Common modules are
-    imported. It has read, write, move, copy and delete, read_table(path) for a DataFrame, and write_table(df, path)."""
+    imported. It has read, write, move, copy and delete, load_table(path) for a DataFrame, and save_table(df, path)."""
     try:
         ast.parse(args.code)
     except (SyntaxError, ValueError) as error:

@@ -1,12 +1,14 @@
 """Tools that write and edit text files."""
 
 import asyncio
+import csv
 import difflib
 import re
 
 from daat_locus.core.errors import Invalid
 from daat_locus.core.text import clip
 from daat_locus.core.tool import Arguments, Effect, Example, Name, Occasion, ToolResult, tool
+from daat_locus.readers.tables import writing
 from daat_locus.readers.text import split_lines, with_plain_line_ends
 from daat_locus.rehearsal.workspace import Workspace
 from daat_locus.tools.previews import preview
@@ -14,6 +16,7 @@ from daat_locus.tools.text_files import rewrite
 
 SHOWN_LINES = 5
 COMPARED_LINES = 5000
+DELIMITED, LARGEST_PARSED = (".csv", ".tsv"), 4 << 20
 # A list's bullet, number or box, which belongs to the line and not to its text.
 MARKER = r"[ \t]*(?:(?:[-*+]|\d+[.)])[ \t]+(?:\[[ xX]\][ \t]+)?)?"
 
@@ -21,6 +24,10 @@ MARKER = r"[ \t]*(?:(?:[-*+]|\d+[.)])[ \t]+(?:\[[ xX]\][ \t]+)?)?"
 def _whole_lines(text: str) -> str:
     text = with_plain_line_ends(text)
     return text if not text or text.endswith("\n") else text + "\n"
+
+
+def _guarded(name: str, old: str, new: str, occasion: Occasion) -> str:
+    return writing.without_new_formulas(old, new, occasion.request) if name.lower().endswith(DELIMITED) else new
 
 
 class Write(Arguments):
@@ -79,13 +86,14 @@ async def write(args: Write, workspace: Workspace, occasion: Occasion) -> ToolRe
     path = workspace.paths.writable(args.path)
     name = workspace.paths.name(path)
     is_own = (change := workspace.draft.changes.get(name)) and not change.before
-    if workspace.kind(path) == "file" and not (name in occasion.seen or is_own):
-        shown = await preview(workspace, args.path, occasion.request)
-        return ToolResult(
-            f"Not written: {name} already exists, and you had not read it.\n{shown}", ok=False, sources=[name]
-        )
+    if workspace.kind(path) == "file" and not (name in occasion.seen_whole or is_own):
+        shown = await preview(workspace, args.path, occasion)
+        refusal = f"Not written: {name} already exists, and you had not read all of it.\n{shown.text}"
+        return ToolResult(refusal, ok=False, sources=[name], is_whole=shown.is_whole)
     before = await asyncio.to_thread(workspace.draft.state, name)
-    await asyncio.to_thread(rewrite, workspace, args.path, lambda _: _whole_lines(args.text.lstrip("\n")))
+    await asyncio.to_thread(
+        rewrite, workspace, args.path, lambda old: _guarded(name, old, _whole_lines(args.text.lstrip("\n")), occasion)
+    )
     is_same = await asyncio.to_thread(workspace.draft.state, name) == before
     return ToolResult(f"{name} already had exactly that text." * is_same)
 
@@ -113,13 +121,24 @@ class Append(Arguments):
         )
     ],
 )
-async def append(args: Append, workspace: Workspace) -> ToolResult:
+async def append(args: Append, workspace: Workspace, occasion: Occasion) -> ToolResult:
     """Add lines to the end of a file, in the style of its other lines."""
+
+    def extended(old: str) -> str:
+        added = _whole_lines(args.text.lstrip("\n"))
+        if not (args.path.lower().endswith(DELIMITED) and old.strip() and len(old) < LARGEST_PARSED):
+            return _whole_lines(old) + _guarded(args.path, "", added, occasion)
+        try:
+            return writing.with_rows_added(old, added, args.path, occasion.request)
+        except SyntaxError as error:
+            raise Invalid(str(error)) from None
+        except (ValueError, csv.Error):  # it is no regular table
+            return _whole_lines(old) + _guarded(args.path, "", added, occasion)
 
     def add() -> None:
         if not workspace.kind(workspace.paths.writable(args.path)) and workspace.namesakes(args.path):
             raise workspace.missing(args.path)
-        rewrite(workspace, args.path, lambda old: _whole_lines(old) + _whole_lines(args.text.lstrip("\n")))
+        rewrite(workspace, args.path, extended)
 
     await asyncio.to_thread(add)
     return ToolResult()
@@ -161,10 +180,12 @@ class Edit(Arguments):
         ),
     ],
 )
-async def edit(args: Edit, workspace: Workspace) -> ToolResult:
+async def edit(args: Edit, workspace: Workspace, occasion: Occasion) -> ToolResult:
     """Replace exact text that stands once in a file, or with all, everywhere. An empty new text removes it."""
     await asyncio.to_thread(workspace.content, args.path)
-    await asyncio.to_thread(rewrite, workspace, args.path, lambda text: _replaced(text, args))
+    await asyncio.to_thread(
+        rewrite, workspace, args.path, lambda old: _guarded(args.path, old, _replaced(old, args), occasion)
+    )
     return ToolResult()
 
 

@@ -161,11 +161,20 @@ class McpConnection:
             raise Unavailable(f"{name} gave no result ({_reason(error)}), and may or may not have acted.") from None
         finally:
             self._calls -= 1
-        parts = [part.text if isinstance(part, types.TextContent) else f"({part.type})" for part in result.content]
+        parts = list(map(_text_of, result.content))
         text = "\n".join(parts) or (
             json.dumps(result.structured_content) if result.structured_content else "(no output)"
         )
         return ToolResult(text, ok=not result.is_error)
+
+
+def _text_of(part: types.ContentBlock) -> str:
+    match part:
+        case types.TextContent(text=text) | types.EmbeddedResource(resource=types.TextResourceContents(text=text)):
+            return text
+        case types.ResourceLink():
+            return f"{part.name}: {part.uri}"
+    return f"({part.type}, which cannot be shown)"
 
 
 def _reason(error: BaseException) -> str:

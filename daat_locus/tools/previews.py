@@ -5,32 +5,43 @@ from contextlib import suppress
 from typing import Any
 
 from daat_locus.core.errors import Problem
+from daat_locus.core.plan import Preview, Step
 from daat_locus.core.text import clip, counted
+from daat_locus.core.tool import Occasion
+from daat_locus.readers.document import Options
+from daat_locus.readers.documents import SHEETS
 from daat_locus.rehearsal.workspace import Workspace
 from daat_locus.search.passages import excerpt
 from daat_locus.tools.child import in_child
-from daat_locus.tools.text_files import read_text
+from daat_locus.tools.text_files import is_converted, read_text
 
 ROOM = 700
 TABLE_ROOM = 320
-TABLES = (".csv", ".tsv")
-SHEETS = (".xlsx", ".xls", ".ods")
+TABLES = (".csv", ".tsv", *SHEETS)
 LISTED_VALUES = 8
 
 
-async def preview(workspace: Workspace, name: str, request: str, room: int = ROOM) -> str:
-    if name.lower().endswith(SHEETS):
-        return f"{name} is a table.\n{await columns(workspace, name, request)}"
-    text = await read_text(workspace, name)
+def reading_of(name: str, page: int = 1) -> Step:
+    return Step(tool="read", args={"path": name} | ({"page": page} if page > 1 else {}))
+
+
+async def preview(workspace: Workspace, name: str, occasion: Occasion, room: int = ROOM, raw: bool = True) -> Preview:
+    text, omitted = await read_text(workspace, name, Options(zone=occasion.timezone), raw)
     is_table = name.lower().endswith(TABLES)
-    shown = await asyncio.to_thread(excerpt, text, request, min(room, TABLE_ROOM) if is_table else room, 3)
-    lines = text.count("\n") + (not text.endswith("\n"))
-    size = "" if shown == text.strip("\n") else f" (part of {counted(lines, 'line')})"
-    parts = [f"{name}{size}:", shown or "(empty)"]
-    if is_table and size:
+    shown = await asyncio.to_thread(excerpt, text, occasion.request, min(room, TABLE_ROOM) if is_table else room, 3)
+    is_whole, lines = shown == text.strip("\n"), text.count("\n") + (not text.endswith("\n"))
+    size = "" if is_whole else f" (part of {counted(lines, 'line')})"
+    parts = [f"{name}{size}:", shown or "(empty)", omitted]
+    if is_table and (not is_whole or name.lower().endswith(SHEETS)):
         with suppress(Problem):
-            parts.append(await columns(workspace, name, request))
-    return "\n".join(parts)
+            parts.append(await columns(workspace, name, occasion.request))
+    return Preview(
+        path=name,
+        text="\n".join(filter(None, parts)),
+        omitted=omitted,
+        is_whole=is_whole and not is_converted(name, raw),
+        rest=None if is_whole or is_table else reading_of(name),
+    )
 
 
 async def columns(workspace: Workspace, name: str, request: str) -> str:
@@ -42,4 +53,10 @@ async def columns(workspace: Workspace, name: str, request: str) -> str:
         few = values if len(values) <= LISTED_VALUES else [*values[:2], "…"]
         return f"{column['name']} ({', '.join(clip(value, 24) for value in few)})"
 
-    return clip("Columns: " + ", ".join(map(described, await in_child(workspace, "tables.describe", [name]))), 900)
+    tables = await in_child(workspace, "tables.queries.describe", [name])
+    titles = [f" of '{name}#{table['sheets'][0]}'" * (len(tables) > 1) for table in tables]
+    lines = (
+        f"Columns{title}: {', '.join(map(described, table['columns']))}"
+        for title, table in zip(titles, tables, strict=True)
+    )
+    return "\n".join(clip(line, 900) for line in list(lines)[:6])

@@ -1,45 +1,56 @@
-"""Reading a file's text, and rewriting it so that it keeps its line ends and byte order mark."""
+"""Reading a file as text, and rewriting it so that it keeps its encoding and line ends."""
 
 import ast
 import asyncio
-import codecs
 import json
 import re
 import tomllib
 from collections.abc import Callable
 from pathlib import Path
 
-from daat_locus.core.errors import Conflict, Invalid
-from daat_locus.readers import documents
-from daat_locus.readers.text import decode, with_plain_line_ends
+from daat_locus.core.errors import Conflict, Invalid, Problem
+from daat_locus.readers import documents, text
+from daat_locus.readers.document import Document, Options
+from daat_locus.readers.text import with_plain_line_ends
 from daat_locus.rehearsal.workspace import Workspace
-from daat_locus.tools.child import in_child
+from daat_locus.tools.documents import read_documents
 
-DOCUMENTS = documents.SUFFIXES
 PARSERS: dict[str, Callable[[str], object]] = {".json": json.loads, ".toml": tomllib.loads, ".py": ast.parse}
 
 
-async def read_text(workspace: Workspace, name: str) -> str:
-    if name.lower().endswith(DOCUMENTS):
-        return str(await in_child(workspace, "documents.read", [name]))
-    return await asyncio.to_thread(lambda: with_plain_line_ends(decode(workspace.content(name), name)))
+def is_converted(name: str, raw: bool = False) -> bool:
+    """Whether what is read differs from the file's own text."""
+    return name.lower().endswith(documents.SUFFIXES) and not (raw and name.lower().endswith(documents.MARKUP))
+
+
+async def read_text(workspace: Workspace, name: str, options: Options, raw: bool = False) -> tuple[str, str]:
+    """Its text, and a sentence on what could not be read."""
+    if not is_converted(name, raw):
+        return await asyncio.to_thread(lambda: with_plain_line_ends(text.decode(workspace.content(name), name))), ""
+    document = (await read_documents(workspace, [name], options))[name]
+    if isinstance(document, Problem):
+        raise document
+    return document.text, omission(name, document)
+
+
+def omission(name: str, document: Document | str) -> str:
+    omitted = document if isinstance(document, str) else "; ".join(document.omitted[:8])
+    return f"Not read in `{name}`: {omitted.rstrip('.')}." * bool(omitted)
 
 
 def rewrite(workspace: Workspace, name: str, change: Callable[[str], str]) -> None:
     """`change` sees and returns text with plain line ends."""
     path = workspace.paths.writable(name)
-    if path.suffix.lower() in (*DOCUMENTS, ".xlsx"):
+    if is_converted(path.name, raw=True):
         raise Conflict(f"{name} is not a text format, so it cannot be written.", "Ask for a .txt, .md or .csv file.")
-    original, mark = "", b""
-    if workspace.kind(path):
-        original = decode(workspace.content(name), name)
-        with workspace.content(name).open("rb") as file:
-            mark = codecs.BOM_UTF8 * (file.read(3) == codecs.BOM_UTF8)
+    original, encoding = text.read(workspace.content(name), name) if workspace.kind(path) else ("", "utf-8")
     before = with_plain_line_ends(original)
     after = change(before)
     if (fault := _syntax_fault(path, after)) and not (before and _syntax_fault(path, before)) and after:
         raise Invalid(f"That would break the syntax of {name} ({fault}), so it was not written.")
-    workspace.write(path, mark + (_with_line_ends_of(original, after) if "\r" in original else after).encode())
+    workspace.write(
+        path, text.encoded(_with_line_ends_of(original, after) if "\r" in original else after, encoding, name)
+    )
 
 
 def _syntax_fault(path: Path, text: str) -> str | None:

@@ -16,7 +16,7 @@ from pathlib import Path
 from tests.bench import llama_server, tasks
 from tests.bench.tasks import assistant, check
 from tests.outside import Site
-from tests.process import REFERENCE, DaemonProcess, local_model, model_file, until
+from tests.process import REFERENCE, DaemonProcess, by_meaning, local_model, model_file, until
 
 # Reading the stable prompts takes minutes, so runs share them.
 CACHE = Path(tempfile.gettempdir()) / "daat-locus-bench-cache"
@@ -123,7 +123,13 @@ def main():
             url = stack.enter_context(llama_server.running(model_file(options.model), "--jinja"))
             config = local_model("served", small=True, context_window_tokens=8192, temperature=0)
             config["providers"] = {"local": {"type": "openai-compatible", "base_url": f"{url}/v1"}}
-        run(options.parts, config | tomllib.loads(options.config), options.only, options.details, options.at_once)
+        run(
+            options.parts,
+            config | by_meaning() | tomllib.loads(options.config),
+            options.only,
+            options.details,
+            options.at_once,
+        )
 
 
 if __name__ == "__main__":
