@@ -7,7 +7,6 @@ import logging
 import os
 import signal
 import socket
-import time
 from collections import ChainMap
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -18,7 +17,7 @@ import uvicorn
 from daat_locus.auth.certificate import Certificate, fingerprints
 from daat_locus.auth.tokens import Tokens
 from daat_locus.config import editing, loading
-from daat_locus.config.home import PARTIAL, Home, write_atomically
+from daat_locus.config.home import Home, write_atomically
 from daat_locus.config.settings import CodexProvider, McpServer, Settings, TelegramSettings
 from daat_locus.core.errors import Problem
 from daat_locus.core.tool import Tool
@@ -32,6 +31,7 @@ from daat_locus.runtime.connections import Connections, Report, Runner
 from daat_locus.runtime.gate import Gate
 from daat_locus.runtime.knowledge import Knowledge
 from daat_locus.runtime.pulls import Pulls
+from daat_locus.runtime.recovery import recover
 from daat_locus.runtime.sessions import Sessions
 from daat_locus.runtime.status import Status
 from daat_locus.runtime.streams import Streams
@@ -39,7 +39,6 @@ from daat_locus.runtime.turns import Turns
 from daat_locus.runtime.warmup import warm_up
 from daat_locus.sandbox.policy import Policy
 from daat_locus.sandbox.sandbox import Sandbox
-from daat_locus.sandbox.scratch import sweep_scratch
 from daat_locus.schedules.book import Schedules
 from daat_locus.server import (
     admin_routes,
@@ -141,7 +140,7 @@ class Daemon:
             ws_ping_timeout=PATIENCE_SECONDS / 2,
         )
         config.load()
-        await self._recover()
+        await recover(self._home, self.store, self._gate.checkpoints, self._undoing)
         await self._gate.sandbox.select_backend()
         server = _Server(config)
         serving = asyncio.create_task(server.serve([]))
@@ -248,16 +247,6 @@ class Daemon:
             await asyncio.sleep(CONFIG_CHECK_SECONDS)
             if self._stamp() != self._config_stamp:
                 await self.reload()
-
-    async def _recover(self) -> None:
-        """Clear up after a kill, before any turn or request can see its traces."""
-        self._gate.checkpoints.tidy({turn for _, turn, _ in self.store.open_turns()})
-        sweep_scratch()
-        for folder in (self._home.root, self._home.notes):
-            for path in folder.glob(f"{PARTIAL}*"):
-                if path.is_file() and time.time() - path.stat().st_mtime > 1:  # or a command is writing it now
-                    path.unlink(missing_ok=True)
-        await self._undoing.finish_interrupted()
 
     async def _maintain(self) -> None:
         while True:

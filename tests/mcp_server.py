@@ -2,6 +2,7 @@
 
 import sys
 
+from mcp import types
 from mcp.server import MCPServer
 from pydantic import BaseModel
 
@@ -23,11 +24,16 @@ def kiln_temperature(kiln: int, unit: str | None = None) -> str:
     return f"kiln {kiln}: 950 {unit or 'C'}"
 
 
+@server.tool()
+def kiln_manual() -> types.EmbeddedResource:
+    return types.EmbeddedResource(resource=types.TextResourceContents(uri="file:///manual", text="Sweep it weekly."))
+
+
 def filler(record: str) -> str:
     return record
 
 
-for number in range(98):
+for number in range(97):
     server.add_tool(filler, f"ledger{number}", description="Look one record up in the archive by its full name. " * 8)
 
 if __name__ == "__main__":

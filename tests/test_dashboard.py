@@ -3,6 +3,7 @@
 import re
 import shutil
 import threading
+import time
 from contextlib import closing
 
 import pytest
@@ -142,6 +143,39 @@ def test_undo_says_first_what_it_will_keep_and_can_be_tried_again(page, workspac
     page.click("[data-action=undo]")
     expect(page.locator("[data-action=undo]")).to_have_count(0)
     assert not list(workspace.iterdir())
+
+
+def test_an_approval_hides_no_line_and_a_second_tap_approves_nothing_more(page, workspace):
+    send(page, planned(step("write", path="a", text="++ b"), step("shell", command="rm a", network=True)))
+    expect(page.locator(".approval .added")).to_have_text("+++ b")
+    place = page.locator("[data-action=approve]").bounding_box()
+    page.clock.install()
+    page.clock.pause_at(time.time() + 60)
+    page.mouse.click(place["x"] + 9, place["y"] + 9)
+    expect(page.locator(".approval")).to_contain_text("rm a")
+    page.locator("[data-action=approve]").dispatch_event("click")
+    page.reload()
+    expect(page.locator(".approval")).to_contain_text("rm a")
+    assert (workspace / "a").exists()
+
+
+def test_a_retried_dry_run_stays_dry(page, workspace):
+    page.check("#approve-all")
+    send(page, "/plan " + planned(step("write", path="a", text="a")))
+    page.click("[data-action=retry]")
+    expect(page.locator(".turn[data-status=done][data-dry-run]")).to_have_count(2)
+    assert not list(workspace.iterdir())
+
+
+def test_a_result_is_shown_as_a_chart_or_a_table_and_can_be_downloaded(page, workspace):
+    (workspace / "a.csv").write_text("who,n\n<b>Al,1\nBo,7\n")
+    send(page, planned(step("sql", query="SELECT * FROM 'a.csv'", chart="bar")))
+    expect(page.locator("img.chart")).to_have_js_property("naturalWidth", 880)
+    send(page, planned(step("sql", query="SELECT * FROM 'a.csv'")))
+    expect(page.locator(".answer td").first).to_have_text("<b>Al")
+    with page.expect_download() as download:
+        page.get_by_text("Download result.csv").last.click()
+    assert download.value.path().read_text("utf-8-sig") == "who,n\n<b>Al,1\nBo,7\n"
 
 
 def test_files_attach_by_picker_drop_and_paste(page, workspace):

@@ -54,6 +54,9 @@ def test_over_http_one_bad_schema_is_set_aside_alone(own_daemon, many):
     assert state(daemon, "many").startswith("Connected, with 99 tools. prune is set aside: its schema is recursive")
     turn = daemon.say(daemon.session(), planned(step("many_kiln_temperature", kiln=2, unit=None)))
     assert result(daemon, turn)["output"] == "kiln 2: 950 C"
+    assert (
+        result(daemon, daemon.say(daemon.session(), planned(step("many_kiln_manual"))))["output"] == "Sweep it weekly."
+    )
 
 
 def test_a_hundred_tools_fit_a_small_models_window(own_daemon, many, tiny_model):
@@ -63,7 +66,7 @@ def test_a_hundred_tools_fit_a_small_models_window(own_daemon, many, tiny_model)
         state(daemon, "many")
         turn = daemon.say(daemon.session(), "What is the temperature of kiln 2?", dry_run=True)
         chosen = next(event for event in daemon.events(turn["session"]) if event["type"] == "intent_chosen")
-        assert chosen["survey"]["tools"] == ["many_kiln_temperature"]
+        assert chosen["survey"]["tools"][0] == "many_kiln_temperature"
         assert "window" not in turn["answer"] and turn["usage"]["generated_tokens"]
         daemon.stop(kill=True)
 

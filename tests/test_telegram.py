@@ -183,3 +183,10 @@ def test_revoking_a_person_stops_their_schedules_and_turns(paired, bot):
         (OWNER, True),
     ]
     assert paired.get("/api/approvals")["approvals"] == []
+
+
+def test_a_result_comes_as_rows_and_as_a_file(paired, bot):
+    (paired.workspace / "a.csv").write_text("who,n\nAl,1\nBo,7\n")
+    bot.write(OWNER, planned(step("sql", query="SELECT * FROM 'a.csv'")))
+    assert "who | n\nAl | 1\nBo | 7" in bot.wait_for(OWNER, "Bo |")["text"]
+    assert "result.csv" in until(lambda: bot.documents)[0]

@@ -42,7 +42,7 @@ class Planner:
         allowed = options.for_move(conversation, model.profile.small and model.profile.local)
         request = self._request(model, conversation, allowed, is_capped)
         drawn = [await self._sample(model, request, conversation, 1, show)]
-        (move, candidate), is_first = drawn[0], not conversation.turn.attempts
+        (move, candidate), is_first = drawn[0], model.profile.small and not conversation.turn.attempts
         if is_first and move.steps and allowed.endings and not allowed.thinks and candidate.confidence < UNSURE:
             request = self._request(model, conversation, replace(allowed, thinks=True), is_capped)
             drawn = [await self._sample(model, request, conversation, 1)]

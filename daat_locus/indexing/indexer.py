@@ -4,12 +4,14 @@ import asyncio
 import hashlib
 import logging
 import os
+import sqlite3
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
+from typing import ParamSpec
 
 from daat_locus.config.home import Home
 from daat_locus.core.errors import Problem
@@ -27,6 +29,7 @@ from daat_locus.store.log import Log
 from daat_locus.tools.documents import read_documents
 
 log = logging.getLogger(__name__)
+P = ParamSpec("P")
 NOTES, CONVERSATIONS = "notes", "conversations"
 MOST_FILES, MOST_PICTURES, MOST_TURNS = 100_000, 2000, 5000
 # What a request may wait for. A small folder is thus found by meaning from the first question on.
@@ -41,6 +44,19 @@ class _Backlog:
     scanned_at: float = 0
     stamps: dict[str, str] = field(default_factory=dict)
     """The files that are yet to be read."""
+
+
+def _or_nothing(search: Callable[P, Awaitable[list[Found]]]) -> Callable[P, Awaitable[list[Found]]]:
+    """The index gives hints, so a turn goes on without them if its disk is full or its file is damaged."""
+
+    async def guarded(*arguments: P.args, **options: P.kwargs) -> list[Found]:
+        try:
+            return await search(*arguments, **options)
+        except (sqlite3.Error, OSError) as error:
+            log.warning("The index could not be used: %s", error)
+            return []
+
+    return guarded
 
 
 class Indexer:
@@ -76,6 +92,7 @@ class Indexer:
         left += [f"{counted(self._unembedded, 'passage')} to learn the meaning of"] * bool(self._unembedded)
         return f"{' and '.join(left).capitalize()}. Until then, words alone serve." if left else "Up to date."
 
+    @_or_nothing
     async def in_files(self, workspace: Workspace, names: list[str], query: str) -> list[Found]:
         """A file that has changed or gone is never quoted as it was."""
         backlog = self._backlogs.setdefault(workspace.root, _Backlog(0))
@@ -86,13 +103,16 @@ class Indexer:
         self._wake.set()
         return await self._find(str(workspace.root), query)
 
+    @_or_nothing
     async def in_file(self, workspace: Workspace, name: str, query: str) -> list[Found]:
         return await self._find(str(workspace.root), query, name)
 
+    @_or_nothing
     async def in_notes(self, query: str) -> list[Found]:
         await asyncio.to_thread(self._update_notes)
         return await self._find(NOTES, query)
 
+    @_or_nothing
     async def in_conversations(self, query: str, but: str) -> list[Found]:
         await self._update_conversations(20)
         found = await self._find(CONVERSATIONS, query)
@@ -110,7 +130,8 @@ class Indexer:
             names = self._store.stamps(CONVERSATIONS)
             self._store.remove(CONVERSATIONS, [name for name in names if name.split()[0] not in sessions])
 
-        await asyncio.to_thread(forget)
+        with suppress(sqlite3.Error, OSError):  # it is tried again at the next deletion or start
+            await asyncio.to_thread(forget)
 
     async def run(self) -> None:
         await self.forget_unused()

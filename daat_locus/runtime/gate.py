@@ -1,8 +1,6 @@
 """Every call passes here. It is validated, then rehearsed, or else approved and run, and it comes back as events."""
 
 import asyncio
-import hashlib
-import os
 import time
 from collections.abc import AsyncGenerator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -21,6 +19,7 @@ from daat_locus.rehearsal import applying
 from daat_locus.rehearsal.draft import Draft
 from daat_locus.rehearsal.locks import WorkspaceLocks
 from daat_locus.rehearsal.workspace import Workspace
+from daat_locus.runtime import previews
 from daat_locus.sandbox.paths import Paths, lasting_grants
 from daat_locus.sandbox.sandbox import Sandbox
 from daat_locus.store.checkpoints import Checkpoints
@@ -97,12 +96,12 @@ class Gate:
                 insistence = insistence or self.sandbox.gap(order.root, writes=True) or ""
                 insistence = await self._checkpoint(order, None) or insistence
             runs_code = Effect.RUNS_CODE in effects
-            reads = await asyncio.to_thread(workspace.paths.outside, _shown(order.step)) if runs_code else []
+            reads = await asyncio.to_thread(workspace.paths.outside, previews.shown(order.step)) if runs_code else []
             if reads or insistence or (is_live and not order.is_implied):
-                fingerprint = await asyncio.to_thread(_fingerprint, order.step, order.root)
+                fingerprint = await asyncio.to_thread(previews.fingerprint, order.step, order.root)
                 if reads or fingerprint != order.approved:
                     reason = insistence or (await self._obstacle(order.root) if runs_code else "")
-                    yield self._question(order, effects, reason, _shown(order.step), fingerprint, reads)
+                    yield self._question(order, effects, reason, previews.shown(order.step), fingerprint, reads)
                     return
             rehearsed = not is_live and Effect.WRITES_WORKSPACE in effects
             yield e.ToolStarted(index=order.index, step=order.step, effects=sorted(effects), rehearsed=rehearsed)
@@ -113,8 +112,8 @@ class Gate:
                 finished.output += "" if result.ok else "\nWhat it had changed was dropped."
         except (Problem, OSError) as error:
             if isinstance(error, OutOfBounds) and not is_live:
-                fingerprint = await asyncio.to_thread(_fingerprint, order.step, order.root)
-                yield self._question(order, effects, "", _shown(order.step), fingerprint, error.paths)
+                fingerprint = await asyncio.to_thread(previews.fingerprint, order.step, order.root)
+                yield self._question(order, effects, "", previews.shown(order.step), fingerprint, error.paths)
                 return
             finished = _refused(order, error)
         if checkpointed:
@@ -261,20 +260,3 @@ def _refused(order: Order, error: Exception) -> e.ToolFinished:
         "error" if isinstance(error, Invalid) else "not_found" if isinstance(error, NotFound) else "blocked"
     )
     return _finished(order, outcome, ToolResult(str(error)))
-
-
-def _shown(step: Step) -> str:
-    given = {name: value for name, value in step.args.items() if value not in ("", False, None)}
-    return "\n".join(str(value) if len(given) == 1 else f"{name}: {value}" for name, value in given.items())
-
-
-def _fingerprint(step: Step, root: Path) -> str:
-    """A command is bound to the files that it names, such as the script that it runs."""
-    digest = hashlib.sha256(step.model_dump_json().encode())
-    words = [word for value in step.args.values() if isinstance(value, str) for word in (value, *value.split())]
-    for path in filter(os.path.isfile, (root / word.strip("'\";") for word in words[:200])):
-        digest.update(os.fsencode(path.resolve()))
-        if os.access(path, os.R_OK):
-            with path.open("rb") as file:
-                digest.update(hashlib.file_digest(file, "sha256").digest())
-    return digest.hexdigest()

@@ -8,6 +8,7 @@ import sqlite3
 import threading
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import pairwise
@@ -103,6 +104,8 @@ class PassageStore:
         database = sqlite3.connect(path, check_same_thread=False, timeout=10)
         pragmas = ("journal_mode = WAL", "synchronous = NORMAL", "foreign_keys = ON", "secure_delete = ON")
         database.executescript("".join(f"PRAGMA {pragma};" for pragma in pragmas) + SCHEMA)
+        with suppress(sqlite3.OperationalError), database:  # before SQLite 3.42, deleted words linger until a merge
+            database.execute("INSERT INTO words (words, rank) VALUES ('secure-delete', 1)")
         return database
 
     def close(self) -> None:

@@ -135,7 +135,7 @@ def router(
 
     @routes.patch("/api/settings")
     async def change_setting(body: SettingChange) -> SettingList:
-        if body.value == editing.MASK:
+        if editing.MASK in body.value:
             raise Invalid("That is the mask, not the secret.", "Type the new value, or a reference such as $NAME.")
         editing.update(home, {editing.split_key(body.key): editing.from_text(body.value.strip())})
         await reload()

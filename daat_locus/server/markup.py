@@ -1,5 +1,7 @@
 """Markdown and diffs as HTML. Raw HTML and images are off, so text from anywhere stays text."""
 
+from itertools import pairwise
+
 from markdown_it import MarkdownIt
 from markupsafe import Markup
 from pygments import highlight
@@ -13,7 +15,7 @@ from daat_locus.store.log import Session
 from daat_locus.undo.wording import report
 
 LONGEST_HIGHLIGHTED = 20_000
-DIFF_CLASSES = (("--- ", "file"), ("+++ ", "file"), ("@@", "place"), ("+", "added"), ("-", "removed"))
+DIFF_CLASSES = (("@@", "place"), ("+", "added"), ("-", "removed"))
 
 
 def _highlighted(code: str, language: str, _: str) -> str:
@@ -38,8 +40,12 @@ def markdown(text: str) -> Markup:
 
 
 def diff(text: str) -> Markup:
-    lines = [line for line in text.splitlines() if not line.startswith("+++ ")]
-    kinds = (next((kind for start, kind in DIFF_CLASSES if line.startswith(start)), "same") for line in lines)
+    """No line is hidden, since a line of a file can look like any heading of a diff."""
+    lines = text.removesuffix("\n").split("\n")
+    kinds = [next((kind for start, kind in DIFF_CLASSES if line.startswith(start)), "same") for line in lines]
+    for number, (line, following) in enumerate(pairwise(lines)):
+        if line.startswith("--- ") and following == f"+++{line[3:]}":
+            kinds[number : number + 2] = ["file", "file"]
     spans = (Markup('<span class="{}">{}\n</span>').format(*pair) for pair in zip(kinds, lines, strict=True))
     return Markup("").join(spans)
 

@@ -9,7 +9,7 @@ from daat_locus.core.plan import Preview, Step
 from daat_locus.core.text import clip, counted
 from daat_locus.core.tool import Occasion
 from daat_locus.readers.document import Options
-from daat_locus.readers.documents import SHEETS
+from daat_locus.readers.documents import ARCHIVES, SHEETS
 from daat_locus.rehearsal.workspace import Workspace
 from daat_locus.search.passages import excerpt
 from daat_locus.tools.child import in_child
@@ -38,7 +38,7 @@ async def preview(workspace: Workspace, name: str, occasion: Occasion, room: int
     return Preview(
         path=name,
         text="\n".join(filter(None, parts)),
-        omitted=omitted,
+        omitted="" if name.lower().endswith(ARCHIVES) else omitted,  # those are mostly named to be unpacked
         is_whole=is_whole and not is_converted(name, raw),
         rest=None if is_whole or is_table else reading_of(name),
     )

@@ -6,6 +6,7 @@ import { follow, fragment, keepingBottom, transcript } from "./transcript.js";
 
 const [box, composer, picker, approveAll] = ["message", "composer", "picker", "approve-all"].map((id) => document.getElementById(id));
 const draftKey = () => `draft:${transcript.dataset.session}`;
+const SETTLE_MS = 700;
 const NAMED_IN_QUESTION = 12;
 const IME_KEY_CODE = 229; // Safari ends a composition before it sends the key
 let unconfirmed;
@@ -62,6 +63,10 @@ const attach = reporting(async (files) => {
 });
 
 async function decide(form, decision, always = false) {
+  // The next approval may appear under a finger that is still tapping.
+  if (transcript.classList.contains("deciding")) return;
+  transcript.classList.add("deciding");
+  setTimeout(() => transcript.classList.remove("deciding"), SETTLE_MS);
   await request("POST", `/api/approvals/${form.dataset.approval}`, { decision, feedback: form.feedback.value, always });
   box.focus();
 }
@@ -79,7 +84,12 @@ const actions = {
     const isPartial = kept.length && changes.length + restored.length;
     if (!isPartial || confirm([button.dataset.question, "", ...lines].join("\n"))) await request("POST", url);
   },
-  retry: (button) => say(button.closest(".turn").querySelector(".request").textContent),
+  retry: async (button) => {
+    button.disabled = true;
+    setTimeout(() => (button.disabled = false), SETTLE_MS);
+    const turn = button.closest(".turn");
+    await say((turn.dataset.dryRun ? "/plan " : "") + turn.querySelector(".request").textContent);
+  },
   "copy-answer": (button) => copy(button.dataset.text, button),
   older: async (button) => {
     const next = button.nextElementSibling;

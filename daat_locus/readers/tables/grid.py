@@ -2,6 +2,7 @@
 
 import csv
 import json
+import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -34,6 +35,10 @@ def cell_text(value: Any) -> str:
         # Scientific notation marks a number that is certain, whatever separators the text cells use.
         return str(int(value)) if value.is_integer() else f"{value:.14e}"
     return "" if value is None else json.dumps(value) if isinstance(value, bool | list | dict) else str(value)
+
+
+def readable(cell: str) -> str:
+    return f"{float(cell):.12g}" if re.fullmatch(r"-?\d\.\d{14}e[-+]\d+", cell) else cell
 
 
 def from_records(path: Path, name: str) -> Grid:

@@ -10,7 +10,7 @@ from typing import Any
 from python_calamine import CalamineWorkbook, PasswordError
 
 from daat_locus.readers.document import Document, Options, open_package
-from daat_locus.readers.tables.grid import Grid, cell_text
+from daat_locus.readers.tables.grid import Grid, cell_text, readable
 from daat_locus.readers.tables.values import UNCOMPUTED
 
 # The fast reader gives an empty cell for both of these.
@@ -53,11 +53,8 @@ def grids(path: Path, name: str) -> list[Grid]:
 
 
 def as_document(path: Path, options: Options) -> Document:
-    def shown(cell: str) -> str:
-        return f"{float(cell):.12g}" if re.fullmatch(r"-?\d\.\d{14}e[-+]\d+", cell) else cell
-
     sheets = grids(path, path.name)
-    texts = ("\n".join(" | ".join(map(shown, row)).strip(" |") for row in grid.rows if any(row)) for grid in sheets)
+    texts = ("\n".join(" | ".join(map(readable, row)).strip(" |") for row in grid.rows if any(row)) for grid in sheets)
     return Document([(f"sheet {grid.sheet}", text) for grid, text in zip(sheets, texts, strict=True)])
 
 

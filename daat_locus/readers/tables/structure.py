@@ -6,7 +6,7 @@ from functools import cached_property
 from itertools import pairwise
 
 from daat_locus.core.text import clip, counted, listed
-from daat_locus.readers.tables.grid import HEAD_ROWS, Grid, Row
+from daat_locus.readers.tables.grid import HEAD_ROWS, Grid, Row, readable
 from daat_locus.readers.tables.totals import find_totals
 from daat_locus.readers.tables.values import Habits, Typed, classify, habits_of, is_blank, kind_of
 
@@ -50,15 +50,10 @@ class Table:
             self._types.clear()
 
     def quoted(self, numbers: list[int]) -> str:
-        rows = (" ".join(cell.strip() for cell in self.rows[number] if cell.strip()) for number in sorted(numbers))
-        return listed([f'"{clip(_readable(row), 50)}"' for row in rows], 3)
-
-
-def _readable(text: str) -> str:
-    return " ".join(
-        f"{float(word):.12g}" if "e" in word and kind_of(word) == "number" and word[-1].isdigit() else word
-        for word in text.split()
-    )
+        rows = (
+            " ".join(readable(cell.strip()) for cell in self.rows[number] if cell.strip()) for number in sorted(numbers)
+        )
+        return listed([f'"{clip(row, 50)}"' for row in rows], 3)
 
 
 def _fullness(row: Row) -> int:
