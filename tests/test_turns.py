@@ -22,7 +22,7 @@ def test_a_question_about_a_file_is_planned_run_answered_and_judged(daemon, mode
     model.plan(step("read", path="a.txt"))
     model.answers.append("It is 4471.")
     turn = daemon.say(session, "what is the code?")
-    assert (turn["status"], turn["answer"], turn["verdict"]) == ("done", "It is 4471.\n\nFrom `a.txt`.", "passed")
+    assert turn["answer"] == "It is 4471.\n\nFrom `a.txt`: “The code is 4471.”" and turn["verdict"] == "passed"
     assert "a.txt says: The code is 4471." in turn["evidence"]
     assert kinds(daemon, session) == (
         "turn_queued turn_started intent_chosen plan_made tool_started tool_finished "

@@ -14,7 +14,7 @@ from daat_locus.core.tool import Occasion, Tool
 from daat_locus.indexing.indexer import Indexer
 from daat_locus.rehearsal.workspace import Workspace
 from daat_locus.search import files
-from daat_locus.search.index import leading, rank, weight
+from daat_locus.search.index import leading, rank, weight, words
 from daat_locus.search.store import Found
 from daat_locus.tools.previews import ROOM, TABLES, preview, reading_of
 from daat_locus.tools.text_files import omission
@@ -22,6 +22,8 @@ from daat_locus.tools.text_files import omission
 READ_REQUEST = 2000
 NOTE_LINES, LONGEST_NOTE_LINE = 3, 600
 TELLING_MATCH = 0.6
+# A greeting resembles every other greeting.
+FEWEST_WORDS = 4
 # A passage's score is its cosine, and about as much again for the request's words.
 WEAK, FAIR, STRONG, MARGIN, CLEAR_LEAD = 0.4, 0.55, 0.85, 0.25, 0.12
 ELSEWHERE = ("chat", "calculate", "keep", "web", "outside")
@@ -75,10 +77,11 @@ class Look:
             hit for hit in _near_best(await self._index.in_notes(self._text)) if hit.share > 0.3 or hit.score >= 0.6
         ]
         lines = [hit.text[:LONGEST_NOTE_LINE] for hit in notes[:NOTE_LINES]]
-        if not lines and intent.chance(self._chosen, "find", "chat") >= 0.5:
+        if not lines and intent.chance(self._chosen, "find", "chat") >= 0.5 and len(words(self._text)) >= FEWEST_WORDS:
+            needed = max(FAIR if self._chosen.intent == "find" else STRONG, best_of_files)
             talk = await self._index.in_conversations(self._text, self._conversation.id)
             # The same question asked before tells nothing new.
-            talk = [hit for hit in talk if self._text[:200] not in hit.text and hit.score >= max(FAIR, best_of_files)]
+            talk = [hit for hit in talk if self._text[:200] not in hit.text and hit.score >= needed]
             lines = [f"In a conversation on {hit.place}: {hit.text}" for hit in talk[:1]]
         return lines
 

@@ -23,6 +23,7 @@ BESIDE_BIN = ("lib", "lib64", "libexec", "include", "pyvenv.cfg")
 def programs() -> tuple[Path, ...]:
     home = Path.home().resolve()
     found = [*map(Path, SYSTEM), *(home / name for name in IN_HOME), PACKAGE]
+    found += [Path(entry) for entry in sys.path if entry.endswith("-packages")]
     for prefix in map(Path, {sys.prefix, sys.base_prefix}):
         found += [prefix / name for name in ("bin", "share/zoneinfo", *BESIDE_BIN)]
     for folder in map(Path, os.get_exec_path()):

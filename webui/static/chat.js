@@ -64,7 +64,7 @@ const attach = reporting(async (files) => {
 
 async function decide(form, decision, always = false) {
   // The next approval may appear under a finger that is still tapping.
-  if (transcript.classList.contains("deciding")) return;
+  if (decision === "approve" && transcript.classList.contains("deciding")) return;
   transcript.classList.add("deciding");
   setTimeout(() => transcript.classList.remove("deciding"), SETTLE_MS);
   await request("POST", `/api/approvals/${form.dataset.approval}`, { decision, feedback: form.feedback.value, always });
