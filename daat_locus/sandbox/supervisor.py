@@ -23,6 +23,7 @@ FILE_RIGHTS = EXECUTE | WRITE_FILE | READ_FILE | TRUNCATE
 SCOPE_SOCKETS_AND_SIGNALS = 3
 AF_INET, AF_INET6, AF_NETLINK = 2, 10, 16
 IO_URING_SETUP = 425
+O_PATH = 0o10000000  # conda builds a Python that lacks it
 THREADS_PER_PROCESS = 8
 # The audit architecture, socket(2), and the calls that change a file's mode, owner, times or attributes.
 SYSTEM_CALLS = {
@@ -48,7 +49,7 @@ def apply_landlock(readable: list[str], writable: list[str]) -> None:
     for paths, rights in grants:
         for path in paths:
             try:
-                descriptor = os.open(path, os.O_PATH | os.O_NOFOLLOW)
+                descriptor = os.open(path, O_PATH | os.O_NOFOLLOW)
             except OSError:
                 continue
             allowed = rights if os.path.isdir(path) else rights & FILE_RIGHTS
