@@ -20,6 +20,7 @@ bench: $(INSTALLED)-dev
 	$(BIN)/python -m tests.bench.agent everyday final assistant
 	$(BIN)/python -m tests.bench.engine
 	$(BIN)/python -m tests.bench.scale
+	$(BIN)/python -m tests.bench.index
 	$(BIN)/python -m tests.bench.features
 	$(BIN)/python -m tests.bench.memory
 
