@@ -216,8 +216,7 @@ class Check:
         # A refusal, or a reply to a mere question, seldom claims anything, and false alarms would spoil it.
         is_way_out = self._answer is not None and self._answer.kind != "answer"
         is_unlikely = is_way_out or intent.chance(self._chosen, *intent.ASKING) > 0.5
-        has_tried = any(call.finished and call.finished.rehearsed for call in self._turn.calls)
-        likely = intent.SURE if is_unlikely and not has_tried else 0.5
+        likely = intent.SURE if is_unlikely and not self._turn.has_drafted else 0.5
         claims = self._referee and not self._found.grounds and await self._claims(self._text, likely)
         if claims and not self._doubt(Doubt.FALSE_CLAIM, True):
             self._found.action, self._found.answer = "rephrase", NOT_DONE

@@ -33,9 +33,8 @@ async def work_out(model: Model, conversation: Conversation) -> tuple[str, str]:
     )
     working, finished = await complete(model, request)
     _, mark, result = working.rpartition(RESULT)
-    return working.strip(), result.strip(" *\n") if mark and finished.reason == "stop" and sources.figures(
-        result
-    ) else ""
+    has_result = mark and finished.reason == "stop" and sources.figures(result)
+    return working.strip(), result.strip(" *\n") if has_result else ""
 
 
 def agrees(result: str, answer: str, request: str) -> bool:

@@ -39,10 +39,8 @@ def finished(turn: Turn) -> TurnEnded:
         if call.finished and not call.finished.summary
     ]
     parts += ["The last command failed, so the job may not be finished."] * (Doubt.TEST_FAILS in judged.doubts)
-    has_tried = any(call.finished and call.finished.rehearsed for call in turn.calls)
-    parts += ["No file was changed: what I had drafted was dropped."] * (
-        has_tried and not turn.changes and answer.kind == "answer"
-    )
+    if turn.has_drafted and not turn.changes and answer.kind == "answer":
+        parts.append("No file was changed: what I had drafted was dropped.")
     text = "\n\n".join(filter(None, [*parts, changes.describe(turn.changes)]))
     return TurnEnded(status="done", answer=text or "Nothing was changed.", verdict=judged.verdict)
 

@@ -50,7 +50,7 @@ class Arguments(BaseModel):
         return declared
 
     def sent(self) -> list[str]:
-        """Override to give the text that the call may pass to others, now or later."""
+        """Override to give the text that the call may pass to others, now or later. A `Url` has its own check."""
         return []
 
 

@@ -129,13 +129,17 @@ class Turn:
         ]
 
     @property
+    def _left_by_undo(self) -> set[str] | None:
+        return {*self.undone.kept, *self.undone.already} if self.undone else None
+
+    @property
     def changes_in_force(self) -> list[e.Change]:
-        left = {*self.undone.kept, *self.undone.already} if self.undone else None
+        left = self._left_by_undo
         return [change for change in net_changes(self.changes) if left is None or change.path in left]
 
     @property
     def edits_in_force(self) -> list[NoteEdit | ScheduleEdit]:
-        left = {*self.undone.kept, *self.undone.already} if self.undone else None
+        left = self._left_by_undo
         edits = [edit for call in self.calls if call.finished for edit in call.finished.edits]
         return [edit for edit in edits if left is None or edit.name in left]
 
@@ -165,6 +169,11 @@ class Turn:
         """Those of the result that the answer rests on."""
         results = [call.finished for call in self.calls if call.finished and call.succeeded]
         return results[-1].attachments if results and not self.changes else []
+
+    @property
+    def has_drafted(self) -> bool:
+        """Whether a step changed the draft, even one that was dropped since."""
+        return any(call.finished and call.finished.rehearsed for call in self.calls)
 
     @property
     def has_acted(self) -> bool:

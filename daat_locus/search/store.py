@@ -15,7 +15,7 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
-from daat_locus.search.index import MOST_WORDS, WORD, weight
+from daat_locus.search.index import MOST_WORDS, UNSPACED, WORD, weight
 
 SCHEMA = """
 CREATE TABLE IF NOT EXISTS sources (
@@ -31,7 +31,7 @@ CREATE VIRTUAL TABLE IF NOT EXISTS words USING fts5 (
 CREATE TRIGGER IF NOT EXISTS forget AFTER DELETE ON passages BEGIN DELETE FROM words WHERE rowid = old.id; END;
 """
 JOINED = "sources JOIN passages ON source = sources.id"
-UNSPACED = re.compile(r"[\u3040-\u30ff\u3400-\u9fff]+")
+UNSPACED_RUN = re.compile(f"{UNSPACED.pattern}+")
 # A word that stands in more passages than this says too little to be worth the time.
 COMMON = 4000
 CANDIDATES, BLOCK = 40, 20_000
@@ -78,7 +78,7 @@ class Found:
 
 def _paired(text: str) -> str:
     """These scripts put no spaces between words, so each pair of characters stands as one."""
-    return UNSPACED.sub(lambda run: f" {' '.join(map(''.join, pairwise(run[0]))) or run[0]} ", text)
+    return UNSPACED_RUN.sub(lambda run: f" {' '.join(map(''.join, pairwise(run[0]))) or run[0]} ", text)
 
 
 def _token(scope: str) -> str:

@@ -48,9 +48,6 @@ class Fetch(Arguments):
     url: Url
     page: Page = 1
 
-    def sent(self) -> list[str]:
-        return [self.url]
-
 
 @tool(
     Effect.READS_WEB,

@@ -4,6 +4,7 @@ import asyncio
 import csv
 import difflib
 import re
+from contextlib import suppress
 
 from daat_locus.core.errors import Invalid
 from daat_locus.core.text import clip
@@ -126,14 +127,13 @@ async def append(args: Append, workspace: Workspace, occasion: Occasion) -> Tool
 
     def extended(old: str) -> str:
         added = _whole_lines(args.text.lstrip("\n"))
-        if not (args.path.lower().endswith(DELIMITED) and old.strip() and len(old) < LARGEST_PARSED):
-            return _whole_lines(old) + _guarded(args.path, "", added, occasion)
-        try:
-            return writing.with_rows_added(old, added, args.path, occasion.request)
-        except SyntaxError as error:
-            raise Invalid(str(error)) from None
-        except (ValueError, csv.Error):  # it is no regular table
-            return _whole_lines(old) + _guarded(args.path, "", added, occasion)
+        if args.path.lower().endswith(DELIMITED) and old.strip() and len(old) < LARGEST_PARSED:
+            try:
+                with suppress(ValueError, csv.Error):  # it is no regular table
+                    return writing.with_rows_added(old, added, args.path, occasion.request)
+            except SyntaxError as error:
+                raise Invalid(str(error)) from None
+        return _whole_lines(old) + _guarded(args.path, "", added, occasion)
 
     def add() -> None:
         if not workspace.kind(workspace.paths.writable(args.path)) and workspace.namesakes(args.path):

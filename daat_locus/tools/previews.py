@@ -21,8 +21,8 @@ TABLES = (".csv", ".tsv", *SHEETS)
 LISTED_VALUES = 8
 
 
-def reading_of(name: str, page: int = 1) -> Step:
-    return Step(tool="read", args={"path": name} | ({"page": page} if page > 1 else {}))
+def reading_of(name: str) -> Step:
+    return Step(tool="read", args={"path": name})
 
 
 async def preview(workspace: Workspace, name: str, occasion: Occasion, room: int = ROOM, raw: bool = True) -> Preview:

@@ -95,9 +95,6 @@ class Watch(Arguments):
     url: Url
     when: Name
 
-    def sent(self) -> list[str]:
-        return [self.url]
-
 
 @tool(Effect.KEEPS, Effect.READS_WEB, group="schedules")
 async def watch_page(args: Watch, occasion: Occasion, schedules: Schedules, settings: Settings) -> ToolResult:
