@@ -27,7 +27,9 @@ from daat_locus.notes.notebook import Notebook
 from daat_locus.providers.models import Models
 from daat_locus.rehearsal.locks import WorkspaceLocks
 from daat_locus.runtime.alarms import Alarms
+from daat_locus.runtime.configuring import Configuring
 from daat_locus.runtime.connections import Connections, Report, Runner
+from daat_locus.runtime.courier import Courier
 from daat_locus.runtime.gate import Gate
 from daat_locus.runtime.knowledge import Knowledge
 from daat_locus.runtime.pulls import Pulls
@@ -36,6 +38,7 @@ from daat_locus.runtime.sessions import Sessions
 from daat_locus.runtime.status import Status
 from daat_locus.runtime.streams import Streams
 from daat_locus.runtime.turns import Turns
+from daat_locus.runtime.voice import Voice
 from daat_locus.runtime.warmup import warm_up
 from daat_locus.sandbox.policy import Policy
 from daat_locus.sandbox.sandbox import Sandbox
@@ -47,6 +50,7 @@ from daat_locus.server import (
     file_routes,
     openai_routes,
     page_routes,
+    setup_routes,
     stream_route,
 )
 from daat_locus.server.app import create_app
@@ -56,7 +60,6 @@ from daat_locus.server.pages import Pages
 from daat_locus.slash.commands import Commands
 from daat_locus.store.checkpoints import Checkpoints
 from daat_locus.store.log import Log
-from daat_locus.store.telegram import TelegramStore
 from daat_locus.tools.catalogue import built_in_tools
 from daat_locus.undo.undoing import Undoing
 
@@ -96,32 +99,48 @@ class Daemon:
         self.tokens, self.store = Tokens(home.tokens), Log(home.database)
         meaning = Meaning(self._models.engines.files, loaded.settings)
         index = Indexer(home, self.store, notes, meaning, lambda root: self._gate.workspace(root), self._is_busy)
-        self._knowledge = Knowledge(home, notes, index)
         self._schedules, self._mcp_tools = Schedules(self.store), dict[str, Tool]()
+        self._knowledge = Knowledge(home, notes, index, self._schedules, self._models)
         self._gate = self._new_gate(loaded.settings)
         store, models, knowledge, streams = self.store, self._models, self._knowledge, Streams(self.store)
         settings, gate = lambda: self._settings, lambda: self._gate
         self.turns = turns = Turns(store, streams, models, knowledge, gate, settings, self._allow_reading)
         self._undoing = Undoing(store, lambda: self._gate.checkpoints, self._locks, knowledge.notes, self._schedules)
-        self.status = Status(store, models, index, lambda: self._gate.sandbox)
+        self.status = Status(store, models, knowledge, lambda: self._gate.sandbox)
         self.status.config_notices = loaded.warnings
         sessions = Sessions(store, streams, turns, models, knowledge, gate, settings)
         commands = Commands(
             store, sessions, turns, self._undoing, self.status, self._schedules, models, knowledge, settings
         )
-        self._telegram_parts = (home, store, streams, sessions, turns, commands)
+        self._courier = Courier(home, store, streams, settings)
+        self._pulls, pages = Pulls(models.engines), Pages(lambda: self._settings.locale)
+        voice, self._configuring = (
+            Voice(sessions, self._pulls, settings),
+            Configuring(home, models, settings, gate, self.reload),
+        )
+        self._telegram_parts = (home, store, streams, sessions, turns, commands, self._schedules, voice)
         self._connections = Connections(self.status.connections)
-        pages, pulls = Pages(lambda: self._settings.locale), Pulls(models.engines)
         self.routers = [
-            conversation_routes.router(store, sessions, turns, self._undoing, commands),
+            conversation_routes.router(store, sessions, turns, self._undoing, commands, pages),
             stream_route.router(store, streams, sessions, turns, self.tokens, pages),
-            file_routes.router(sessions),
+            file_routes.router(store, sessions, index, voice),
             openai_routes.router(models, settings),
-            admin_routes.router(home, self.tokens, self.status, turns, pulls, self.certificate, self.reload),
-            page_routes.router(pages, store, knowledge, self.status, commands, self.tokens, pulls, self._schedules),
-            assistant_routes.router(self._schedules, knowledge.notes, TelegramStore(store), turns),
+            admin_routes.router(self.tokens, self.status, turns, self.certificate, loaded.settings.daemon),
+            setup_routes.router(self._configuring, knowledge, sessions, self.status, self._pulls),
+            page_routes.router(
+                pages,
+                store,
+                knowledge,
+                self.status,
+                sessions,
+                self.tokens,
+                self._pulls,
+                self._schedules,
+                self._configuring,
+            ),
+            assistant_routes.router(store, self._schedules, knowledge.notes, turns, models),
         ]
-        self.app = create_app(self.routers, self.tokens, lambda: self._settings.daemon)
+        self.app = create_app(self.routers, self.tokens, pages, lambda: self._settings.daemon)
 
     async def serve(self, listener: socket.socket, url: str, on_listening: Callable[[], None]) -> None:
         """Run until `stopping` is set."""
@@ -149,8 +168,9 @@ class Daemon:
         self._write_address()
         on_listening()
         self._warming = asyncio.create_task(self._warm())
-        alarms = Alarms(self.store, self._schedules, self.turns, lambda: self._settings)
-        chores = [asyncio.create_task(job()) for job in (self._watch_config, self._maintain, alarms.run)]
+        alarms = Alarms(self.store, self._schedules, self.turns, self._models, lambda: self._settings)
+        jobs = (self._watch_config, self._maintain, alarms.run, self._courier.run, self._recollect)
+        chores = [asyncio.create_task(job()) for job in jobs]
         chores += [accepting, asyncio.create_task(self._knowledge.index.run())]
         await self._connect(self._started_with)
         self.turns.resume_all()
@@ -161,7 +181,7 @@ class Daemon:
             for task in [*chores, self._warming]:
                 task.cancel()
             disconnecting = asyncio.create_task(self._connections.keep({}))
-            await self.turns.close()
+            await asyncio.gather(self.turns.close(), self._pulls.close())
             await asyncio.gather(serving, self._models.close(), asyncio.wait([disconnecting, *chores], timeout=3))
             self._home.address.unlink(missing_ok=True)
             self.store.close()
@@ -204,7 +224,7 @@ class Daemon:
         )
         sandbox = Sandbox(settings.sandbox, policy, settings.executor.command_timeout_secs)
         checkpoints = Checkpoints(self._home.checkpoints, settings.checkpoints, policy.hidden)
-        services = [settings, self._home, self._knowledge.notes, self._schedules]
+        services = [settings, self._home, self._knowledge.notes, self._knowledge.skills, self._schedules]
         return Gate(ChainMap(built_in_tools(), self._mcp_tools), sandbox, checkpoints, self._locks, services)
 
     async def _connect(self, settings: Settings) -> None:
@@ -235,6 +255,11 @@ class Daemon:
         if self._models.engines.loaded:  # with remote models alone, it is pulled when there is something to index
             await self._knowledge.index.meaning.pull()
 
+    async def _recollect(self) -> None:
+        while not self.status.warm:
+            await asyncio.sleep(CONFIG_CHECK_SECONDS)
+        await self._knowledge.recollection.run()
+
     def _is_busy(self) -> bool:
         is_generating = any(engine.open_requests for engine in self._models.engines.loaded.values())
         return not self.status.warm or is_generating or any(turn[2] == "running" for turn in self.store.open_turns())
@@ -247,6 +272,10 @@ class Daemon:
             await asyncio.sleep(CONFIG_CHECK_SECONDS)
             if self._stamp() != self._config_stamp:
                 await self.reload()
+            for key in self._models.mended():
+                with suppress(Exception):  # its state says what is still wrong
+                    await self._models.get(key)
+                    await self.reload()
 
     async def _maintain(self) -> None:
         while True:

@@ -37,7 +37,7 @@ def prefix(model: Model, conversation: Conversation, intent: str) -> list[Messag
         return messages
     examples = [each for tool in tools for each in tool.examples] + [Example(**row) for row in example_file("endings")]
     for example in [each for each in examples if not each.intent] + [each for each in examples if each.is_for(intent)]:
-        opening = render("opening", summary="", skills_index="")
+        opening = render("opening", summary="", skills_index="", profile=())
         request = render("request", day=EXAMPLE_DAY, time=EXAMPLE_TIME, **_example_values(example))
         messages.append(Message("user", f"{opening}\n{request}"))
         for text, result in zip(example.exchanges[::2], [*example.exchanges[1::2], ""], strict=True):
@@ -100,7 +100,12 @@ def _history(notation: Written | Native, conversation: Conversation, recent_only
     """The earlier turns in brief, then this turn's request."""
     turns = [turn for turn in conversation.turns[:-1] if turn.ended]
     turns = [*turns[max(len(turns) - RECENT, 0) // STRIDE * STRIDE if recent_only else 0 :], conversation.turn]
-    opening = render("opening", summary=conversation.summary, skills_index=conversation.skills_index) + "\n"
+    about = {
+        "summary": conversation.summary,
+        "skills_index": conversation.skills_index,
+        "profile": conversation.profile,
+    }
+    opening = render("opening", **about) + "\n"
     history: list[Message] = []
     listed, day = set[str](), ""
     for turn in turns:
@@ -153,6 +158,7 @@ def _hints(turn: Turn, conversation: Conversation) -> list[str]:
     hints = [preview.text for preview in chosen.survey.previews]
     hints += ["\n".join(["Words of the request are in:", *chosen.survey.matches])] * bool(chosen.survey.matches)
     hints += ["\n".join(["From the user's notes:", *chosen.survey.notes])] * bool(chosen.survey.notes)
+    hints += ["\n".join(["Scheduled:", *chosen.survey.schedules])] * bool(chosen.survey.schedules)
     tools = [tool for tool in conversation.offered_tools if tool.group == "mcp"]
     return (
         hints
@@ -169,7 +175,7 @@ def _attempt(
     if room:
         steps = [Step(tool=step.tool, args={k: _short(v, room * 4) for k, v in step.args.items()}) for step in steps]
         results = [clip(text, room) if room > len(LEFT_OUT) * 3 or len(text) <= room else LEFT_OUT for text in results]
-    move = Move(ending=attempt.answer.kind, text=attempt.answer.text) if attempt.answer else Move(steps)
+    move = Move(ending=attempt.answer.kind, text=attempt.answer.text) if attempt.answer and not steps else Move(steps)
     if not (move.steps or move.ending):
         move = Move(ending="answer", text="(cut off)")
     said = notation.exchange(replace(move, thought="" if room else attempt.plan.thought), results, number, reminder)

@@ -1,6 +1,6 @@
 """What the agent knows when it works on a turn."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from daat_locus.core.tool import Tool
@@ -20,6 +20,8 @@ class Conversation:
     """Those since the last compaction. The last is the one in progress."""
     tools: Mapping[str, Tool]
     shared: bool = False
+    profile: Sequence[str] = ()
+    """What the notes say of who the person is."""
 
     @property
     def turn(self) -> Turn:

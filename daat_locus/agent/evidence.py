@@ -36,6 +36,7 @@ OBJECTIONS = {
 }
 KEEPS_DRAFT = (Doubt.TEST_FAILS, Doubt.FALSE_CLAIM)
 SENTENCE_END = re.compile(r"(?<=[.!?。])\s+")
+NOT_KNOWN = "I do not know. I found nothing about that in your notes or files."
 NOT_DONE = "I have not done that: I changed, stored and sent nothing."
 
 
@@ -62,16 +63,17 @@ class Check:
             return found
         if kind != "answer":
             found.drops_draft = True
-            is_untried = not self._turn.calls and intent.is_surely(self._chosen, *intent.ABOUT_FILES, "run")
+            is_untried = not self._turn.calls and bool(self._chosen.survey.listing)
+            is_untried = is_untried and intent.is_surely(self._chosen, *intent.ABOUT_FILES, "run")
             self._doubt(Doubt.NOT_TRIED, kind == "decline" and is_untried)
         elif self._turn.has_acted:
             await self._check_work()
         else:
             await self._check_answer()
-        if found.action == "pass" and self._text:
+        if found.action == "pass" and self._answer and self._answer.by_model and self._text:
             # A question or a refusal drops the draft, and leaves only what was really done.
             has_acted = (self._turn if kind == "answer" else replace(self._turn, rehearsed=[])).has_acted
-            await (self._drop_claims() if has_acted else self._check_claims())
+            await (self._drop_claims() if has_acted or self._turn.kept else self._check_claims())
         if found.action == "replan":
             found.verdict = "failed"
         elif found.grounds and not found.doubts:
@@ -109,6 +111,12 @@ class Check:
         if last.succeeded and was_failing and self._is_program(last.step.tool) and not is_rigged:
             self._ground("test", f"`{clip(str(last.step), 200)}` failed before the change and succeeds after it.")
         made = [*self._turn.changes, *self._draft]
+        plans = [attempt.plan for attempt in self._turn.attempts if attempt.calls and not attempt.fault]
+        if not made and any(plan.from_request or plan.is_timed for plan in plans):
+            # A judge cannot tell a right date from a wrong one, and these steps have had their own checks.
+            if all(plan.agreement and not plan.question for plan in plans):
+                self._ground("agreement", plans[-1].agreement)
+            return
         shown = [
             f"Ran: {clip(str(call.step), self._room // 2)}\n{clip(call.finished.output, self._room // 2)}".strip()
             for call in calls[-3:]
@@ -130,6 +138,9 @@ class Check:
 
     def _is_program(self, tool: str) -> bool:
         return tool in self._conversation.tools and Effect.RUNS_CODE in self._conversation.tools[tool].effects
+
+    def _is_query(self, tool: str) -> bool:
+        return tool in self._conversation.tools and bool(self._conversation.tools[tool].fence)
 
     def _left_alone(self) -> str:
         """A judge can see that too much or too little was taken only beside what was left."""
@@ -159,6 +170,10 @@ class Check:
         results = [call for call in turn.calls if call.finished and call.succeeded]
         quoted = sources.quotation(self._text, turn)
         if self._doubt(Doubt.NO_SOURCE, not (results or quoted) and intent.is_surely(self._chosen, "find"), "that"):
+            return
+        is_computed = any(self._is_query(call.step.tool) for call in results)
+        if self._chosen.intent == "find" and not (is_computed or quoted) and (invented or not results):
+            self._found.action, self._found.answer = "rephrase", NOT_KNOWN
             return
         last = results[-1] if results else None
         if (

@@ -11,7 +11,7 @@ from daat_locus.core.text import clip, without_middle
 
 TEXT: Schema = {"type": "string"}
 RULING = object_schema({"reasoning": TEXT, "action": TEXT | {"enum": ["pass", "rephrase", "replan"]}, "answer": TEXT})
-QUESTIONS = ("work", "answer", "claim")
+QUESTIONS = ("work", "answer", "claim", "fact", "correction", "item", "several", "condition")
 
 
 @dataclass(frozen=True)
@@ -34,8 +34,14 @@ def request_in_context(conversation: Conversation) -> str:
     return "\nThen: ".join([*earlier, without_middle(turn.text, 800), *skills, *feedback])
 
 
-async def chance_of_yes(model: Model, conversation: Conversation, question: str, case: str, max_tokens: int) -> float:
-    request = Request([*prefix(question), Message("user", case)], max_tokens=max_tokens, owner=conversation.id)
+async def chance_of_yes(
+    model: Model, conversation: Conversation, question: str, case: str, max_tokens: int | None = None
+) -> float:
+    return await chance_for(model, conversation.id, question, case, max_tokens)
+
+
+async def chance_for(model: Model, owner: str, question: str, case: str, max_tokens: int | None = None) -> float:
+    request = Request([*prefix(question), Message("user", case)], max_tokens=max_tokens, owner=owner)
     return (await choose(model, request, ["yes", "no"]))["yes"]
 
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Protocol
 
-from daat_locus.agent import compaction, digest, evidence, intent, rephraser, reply
+from daat_locus.agent import compaction, digest, dividing, evidence, intent, noting, rephraser, reply, vetting
 from daat_locus.agent.candidates import Planner
 from daat_locus.agent.conversation import Conversation
 from daat_locus.agent.decide import Action, decide, open_calls
@@ -89,20 +89,21 @@ class Loop:
         if compaction.is_due(await self._world.model("executor"), self._conversation):
             await self._compact(compaction.KEPT_TURNS)
         limit = self._settings.intent.max_output_tokens
-        chosen = await intent.classify(await self._world.model("intent"), self._conversation, limit)
+        model = await self._world.model("intent")
+        chosen = await intent.classify(model, self._conversation, limit)
+        if divided := await dividing.divide(model, self._conversation, chosen):
+            return await self._world.record(divided)
+        chosen.tells_a_fact = await noting.chance_of_a_fact(model, self._conversation, chosen)
         await self._world.record(await self._world.look(self._conversation, chosen))
 
     async def _move(self) -> None:
         """The planner starts a job and recovers from setbacks. The executor carries on from results."""
         world, turn = self._world, self._turn
-        if not self._settings.intent.disable_search and (search := rephraser.search_tool(self._conversation)):
-            model = await world.model("rephraser")
-            return await world.record(
-                await rephraser.searches(model, self._conversation, search, self._settings.search)
-            )
-        reader = await world.model("executor")
-        if reader.profile.small and (page := await digest.next_page(reader, self._conversation)):
-            return await world.record(page)
+        if plan := await self._move_by_code():
+            await world.record(plan)
+            if plan.steps[-1].tool == FINAL_ANSWER:
+                await world.record(e.AnswerDrafted(text=""))
+            return
         last = turn.attempts[-1] if turn.attempts else None
         is_talk = reply.is_plain_talk(turn)
         plans = not is_talk and (last is None or bool(last.fault and not last.plan.fault))
@@ -113,11 +114,25 @@ class Loop:
         show = (lambda text: world.show(e.Live(type="text_delta", text=text))) if is_talk else None
         choice = await self._planner.choose(model, await world.model("judge"), self._conversation, plans, show)
         steps = [Step(tool=FINAL_ANSWER)] if choice.move.ending else choice.move.steps
-        await world.record(
-            e.PlanMade(steps=steps, thought=choice.move.thought, candidates=choice.candidates, fault=choice.fault)
-        )
-        if choice.move.ending:
+        plan = e.PlanMade(steps=steps, thought=choice.move.thought, candidates=choice.candidates, fault=choice.fault)
+        question = await vetting.vet(model, self._conversation, plan)
+        await world.record(plan)
+        if question:
+            await world.record(e.AnswerDrafted(text=question, kind="ask"))
+        elif choice.move.ending:
             await world.record(e.AnswerDrafted(text=choice.move.text, by_model=True, kind=choice.move.ending))
+
+    async def _move_by_code(self) -> e.PlanMade | None:
+        """A move that needs no planner: a skill's saved steps, a note, a search, or the next page."""
+        world, conversation, turn = self._world, self._conversation, self._turn
+        if turn.intents[-1].replay and not turn.attempts:
+            return e.PlanMade(steps=turn.intents[-1].replay)
+        if noting.is_due(conversation) and (notes := await noting.plan(await world.model("intent"), conversation)):
+            return notes
+        if not self._settings.intent.disable_search and (search := rephraser.search_tool(conversation)):
+            return await rephraser.searches(await world.model("rephraser"), conversation, search, self._settings.search)
+        reader = await world.model("executor")
+        return await digest.next_page(reader, conversation) if reader.profile.small else None
 
     async def _check(self) -> None:
         referee = await self._world.model("judge") if self._settings.judge.enabled else None

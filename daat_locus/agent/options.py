@@ -35,7 +35,8 @@ def for_move(conversation: Conversation, small: bool) -> Options:
     if last is None and _is_in_the_dark(turn):
         likely = [] if chosen.intent in ("organize", "delete") else chosen.survey.likely
         opens = list(dict.fromkeys([*likely, *(name.rpartition("/")[0] for name in likely if "/" in name)]))
-        return Options([tool for tool in tools if tool.holding("opened")], (), most_calls=1, opens=opens)
+        looking = [t for t in tools if t.holding("opened") or (t.group == "schedules" and t.effects <= READ_ONLY)]
+        return Options(looking, (), most_calls=1, opens=opens)
     if intent.is_surely(chosen, "organize") and not any(call.failed for call in turn.calls):
         tools = [t for t in tools if t.fence or t.effects <= READ_ONLY or any(e.is_for("organize") for e in t.examples)]
     is_open_ended = chosen.intent in ("calculate", "run") and not chosen.survey.named
@@ -50,9 +51,10 @@ def _endings(turn: Turn) -> list[Ending]:
     is_change_owed = intent.is_surely(chosen, *intent.ALTERING) or Doubt.NOTHING_DONE in doubts
     is_miscalled = last and any(result.outcome == "error" for _, result in last.results)
     needs_a_step = is_miscalled or doubts & {Doubt.NO_SOURCE, Doubt.WRONG, Doubt.OTHER_RESULT}
+    is_unknown = chosen.intent == "find" and not chosen.survey.named and (last or not chosen.survey.previews)
     barred = {
         "answer": needs_a_step or (is_change_owed and not turn.has_acted and failures < 2),
-        "decline": intent.is_surely(chosen, *intent.ABOUT_FILES, "calculate") and not failures,
+        "decline": intent.is_surely(chosen, *intent.ABOUT_FILES, "calculate") and not (failures or is_unknown),
     }
     return [ending for ending in ENDINGS if not barred.get(ending)]
 
@@ -60,7 +62,8 @@ def _endings(turn: Turn) -> list[Ending]:
 def _is_in_the_dark(turn: Turn) -> bool:
     """The request is about files, and nothing that bears on it has been shown."""
     chosen, survey = turn.intents[-1], turn.intents[-1].survey
-    has_seen = survey.previews or survey.named or survey.notes or survey.tools or chosen.skills
+    is_noted = survey.notes and not survey.likely
+    has_seen = survey.previews or survey.named or survey.schedules or survey.tools or chosen.skills or is_noted
     is_about_files = chosen.intent in intent.ABOUT_FILES or intent.chance(chosen, *intent.ABOUT_FILES) >= LIKELY
     is_about_files |= chosen.intent in ("chat", "calculate", "outside") and bool(survey.likely)
     return is_about_files and bool(survey.listing) and not has_seen

@@ -13,7 +13,7 @@ SIGN = re.compile(r"[^\w\s]|_")
 FREE_SIGNS = 4
 
 
-def has_read(conversation: Conversation) -> bool:
+def has_read(conversation: Conversation, counting_notes: bool = True) -> bool:
     """Whether the model had seen anything but the person's words when it made its latest move."""
     latest = conversation.turn.attempts[-1] if conversation.turn.attempts else None
     for turn in conversation.turns:
@@ -22,11 +22,21 @@ def has_read(conversation: Conversation) -> bool:
             turn.queued.quoted
             or (turn.queued.scheduled and turn.queued.scheduled.kind == "watch")
             or any(chosen.skills for chosen in turn.intents)
-            or any(survey.listing or survey.previews or survey.matches or survey.notes for survey in surveys)
-            or any(_gave_text(call) for attempt in turn.attempts if attempt is not latest for call in attempt.calls)
+            or any(survey.listing or survey.previews or survey.matches for survey in surveys)
+            or (counting_notes and any(survey.notes or survey.schedules for survey in surveys))
+            or any(
+                _gave_text(call) and (counting_notes or not _only_keeps(call))
+                for attempt in turn.all_attempts
+                if attempt is not latest
+                for call in attempt.calls
+            )
         ):
             return True
-    return bool(conversation.summary)
+    return bool(conversation.summary or (counting_notes and conversation.profile))
+
+
+def _only_keeps(call: Call) -> bool:
+    return not call.started or call.started.effects == [Effect.KEEPS]
 
 
 def _gave_text(call: Call) -> bool:
@@ -37,7 +47,7 @@ def _gave_text(call: Call) -> bool:
 def _written(conversation: Conversation) -> str:
     turns = conversation.turns
     feedback = [attempt.refusal.feedback for turn in turns for attempt in turn.attempts if attempt.refusal]
-    return "\n".join([*(turn.text for turn in turns), *feedback])
+    return "\n".join([*(turn.queued.text for turn in turns), *feedback])
 
 
 def is_own(text: str, conversation: Conversation) -> bool:

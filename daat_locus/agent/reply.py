@@ -6,9 +6,10 @@ from collections.abc import Sequence
 from daat_locus.agent import intent, sources
 from daat_locus.agent.prompting import render
 from daat_locus.core import changes
-from daat_locus.core.events import Doubt, Scheduled, TurnEnded
+from daat_locus.core.events import Doubt, PartEnded, Scheduled, TurnEnded
 from daat_locus.core.plan import Step
-from daat_locus.core.text import URL, clip, fenced, spelled, urls
+from daat_locus.core.text import URL, clip, fenced, inert_markdown, spelled, urls
+from daat_locus.core.tool import Effect
 from daat_locus.core.turn import Turn
 
 SHOWN_ATTEMPTS = 3
@@ -18,14 +19,19 @@ def is_plain_talk(turn: Turn) -> bool:
     """Then no check can withdraw an answer, so it may stream."""
     chosen = turn.intents[-1]
     has_hints = chosen.survey.previews or chosen.survey.matches or chosen.survey.notes or chosen.survey.tools
-    return intent.is_surely(chosen, "chat") and not has_hints and not any(a.calls or a.fault for a in turn.attempts)
+    is_fresh = not (turn.parts or any(attempt.calls or attempt.fault for attempt in turn.attempts))
+    return intent.is_surely(chosen, "chat") and is_fresh and not has_hints
 
 
 def finished(turn: Turn) -> TurnEnded:
     answer, judged = turn.attempts[-1].answer, turn.attempts[-1].judged
     assert answer and judged
     text = judged.answer if judged.action == "rephrase" else answer.text
-    notes = [call.finished.summary for call in turn.calls if call.finished and call.succeeded]
+    attempts = [*turn.attempts, *turn.asides]
+    notes = [result.summary for each in attempts for _, result in each.results if result.outcome == "ok"]
+    notes += [each.plan.remark for each in attempts if each.plan.remark and not each.fault]
+    notes += ["To take that back, send /undo."] * any(r.edits for each in turn.asides for _, r in each.results)
+    notes += _unreached(turn)
     notes += [each.omitted for each in turn.intents[-1].survey.previews if each.omitted]
     notes += [each.shown for each in turn.attachments if answer.kind == "answer"]
     if any(attempt.plan.reads_on for attempt in turn.attempts) and (last := turn.calls[-1].finished) and last.rest:
@@ -43,6 +49,26 @@ def finished(turn: Turn) -> TurnEnded:
         parts.append("No file was changed: what I had drafted was dropped.")
     text = "\n\n".join(filter(None, [*parts, changes.describe(turn.changes)]))
     return TurnEnded(status="done", answer=text or "Nothing was changed.", verdict=judged.verdict)
+
+
+def _unreached(turn: Turn) -> list[str]:
+    """Why the web gave nothing, if it never did."""
+    calls = [call for call in turn.calls if call.started and call.started.effects == [Effect.READS_WEB]]
+    return [call.finished.output for call in calls[-1:] if call.finished and not any(each.succeeded for each in calls)]
+
+
+def after_part(turn: Turn, ended: TurnEnded) -> PartEnded | TurnEnded:
+    """The turn ends with its last part, and its reply then has each part's answer."""
+    part = PartEnded(answer=ended.answer, verdict=ended.verdict)
+    parts = [*turn.ended_parts, part]
+    if len(parts) < len(turn.parts) and ended.status != "cancelled":
+        return part
+    verdicts = {each.verdict for each in parts}
+    return TurnEnded(
+        status="done" if ended.status == "failed" and verdicts != {"failed"} else ended.status,
+        answer="\n\n".join(f"**{inert_markdown(a)}**\n\n{b.answer}" for a, b in zip(turn.parts, parts, strict=False)),
+        verdict=verdicts.pop() if len(verdicts) == 1 else "unchecked",
+    )
 
 
 def _missing(turn: Turn, text: str) -> list[str]:

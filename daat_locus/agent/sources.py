@@ -28,7 +28,7 @@ class Source:
 def seen(turn: Turn) -> list[Source]:
     survey = turn.intents[-1].survey
     found = [Source(preview.path, preview.text, False) for preview in survey.previews]
-    found += [Source("", line, False) for line in survey.notes]
+    found += [Source("", line, False) for line in [*survey.notes, *survey.schedules]]
     for result in (call.finished for call in turn.calls if call.finished and call.succeeded):
         names = result.sources
         if len(names) > 1:
@@ -70,7 +70,7 @@ def known_text(conversation: Conversation) -> str:
     ]
     known += [call.finished.output for call in turn.calls if call.finished]
     known += [attempt.refusal.feedback for attempt in turn.attempts if attempt.refusal]
-    return "\n".join([*known, turn.intents[-1].skills])
+    return "\n".join([*known, *conversation.profile, turn.intents[-1].skills])
 
 
 def unfounded(answer: str, known: set[float]) -> list[str]:

@@ -144,6 +144,10 @@ class Tokens:
         with transaction(self._database) as database:
             database.execute("DELETE FROM cookies WHERE hash = ?", (caller.cookie_hash,))
 
+    def seconds_left(self, caller: Caller) -> float | None:
+        row = self._live(caller.token_id)
+        return row["expires_at"] - time.time() if row and row["expires_at"] else None
+
     def still_valid(self, caller: Caller) -> bool:
         if caller.cookie_hash:
             return self._cookie_holder(caller.cookie_hash) is not None

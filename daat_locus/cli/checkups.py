@@ -9,18 +9,21 @@ from telegram.error import TelegramError
 from daat_locus.cli import serving
 from daat_locus.config import loading
 from daat_locus.config.home import Home
-from daat_locus.config.settings import AUTOMATIC, LlamaProvider, ModelSettings, Settings
+from daat_locus.config.settings import AUTOMATIC, LlamaProvider, McpServer, ModelSettings, Settings
 from daat_locus.core.errors import NotFound, Problem
 from daat_locus.core.model import Message, Request, complete
+from daat_locus.core.text import counted
 from daat_locus.engine import defaults, hardware
 from daat_locus.engine.model_files import ModelFiles, is_path
 from daat_locus.engine.native import Weights
 from daat_locus.providers.models import assign_roles
-from daat_locus.providers.remote import RemoteModel
+from daat_locus.providers.remote import RemoteModel, RemoteProvider, offered_models
 from daat_locus.sandbox.policy import Policy
 from daat_locus.sandbox.sandbox import INSTALL_BUBBLEWRAP, Sandbox
 from daat_locus.store.integrity import check_databases
 from daat_locus.telegram.transport import explained, make_bot
+from daat_locus.tools.mcp_client import McpConnection
+from daat_locus.web.searching import search
 
 
 def run_all(home: Home) -> Iterator[tuple[str, bool, str]]:
@@ -36,6 +39,13 @@ def run_all(home: Home) -> Iterator[tuple[str, bool, str]]:
             f"model {key}": partial(_model, home, settings, key, model)
             for key, model in assign_roles(settings)[1].items()
         },
+        **{
+            f"provider {name}": partial(_provider, home, name, provider)
+            for name, provider in settings.providers.items()
+            if not isinstance(provider, LlamaProvider)
+        },
+        "search": partial(_search, home, settings),
+        **{f"mcp {name}": partial(_mcp, home, name, server) for name, server in settings.mcp.items()},
         "databases": partial(_databases, home),
         "sandbox": partial(_sandbox, home, settings),
         "port": partial(_port, home, settings),
@@ -62,6 +72,21 @@ def _model(home: Home, settings: Settings, key: str, model: ModelSettings) -> st
         raise NotFound(f"{model.model_id} is not on disk.", remedy)
     Weights(path, vocabulary_only=True).close()
     return str(path)
+
+
+def _provider(home: Home, name: str, provider: RemoteProvider) -> str:
+    offered = asyncio.run(offered_models(name, provider, home))
+    return f"it offers {counted(len(offered), 'model')}." if offered else "its login holds."
+
+
+def _search(home: Home, settings: Settings) -> str:
+    if settings.intent.disable_search:
+        return "off."
+    return f"a query gave {counted(len(asyncio.run(search('weather', 3, settings.search, home))), 'result')}."
+
+
+def _mcp(home: Home, name: str, server: McpServer) -> str:
+    return asyncio.run(McpConnection(name, server, home, {}, lambda _: None).try_once())
 
 
 def _databases(home: Home) -> str:

@@ -28,10 +28,13 @@ def _ask(given: str | None, question: str, choices: Iterable[str] = (), secret: 
 
 
 def _save(values: dict[tuple[str, ...], Any]) -> None:
-    from daat_locus.config import editing
+    from daat_locus.config import editing, loading
 
     editing.update(Home().create(), values)
     print(f"Saved {Home().config}.")
+    for name, key in loading.VARIABLES.items():
+        if key in values and loading.environment(Home()).get(name):
+            print(f"The variable {name} is set, and overrides {'.'.join(key)}.", file=sys.stderr)
 
 
 @app.callback(invoke_without_command=True)
@@ -69,7 +72,31 @@ def set_value(key: Maybe = None, value: Maybe = None) -> None:
     """Set one key, such as daemon.port. An empty value restores its default."""
     from daat_locus.config import editing
 
-    _save({editing.split_key(_ask(key, "Key")): editing.from_text(_ask(value, "Value"))})
+    parts = editing.split_key(_ask(key, "Key"))
+    _save({parts: editing.typed(parts, _ask(value, "Value"))})
+
+
+@app.command("get")
+def get_value(key: str) -> None:
+    """Print one setting's value, or those of a table. A secret is masked."""
+    from daat_locus.config import editing, loading
+
+    rows = [row for row in editing.describe(loading.load(Home())) if f"{row.key}.".startswith(f"{key}.")]
+    if not rows:
+        raise Invalid(f"{key} is not a setting.", "See `daat-locus config show`.")
+    for row in rows:
+        text = json.dumps(row.value, ensure_ascii=False)
+        print(f"{row.key} = {text}" if row.key != key else row.value if isinstance(row.value, str) else text)
+
+
+@app.command()
+def unset(key: str) -> None:
+    """Restore a setting's default, or remove a table such as models.NAME."""
+    from daat_locus.config import editing, loading
+
+    if not any(f"{row.key}.".startswith(f"{key}.") for row in editing.describe(loading.load(Home()))):
+        raise Invalid(f"{key} is not a setting.", "See `daat-locus config show`.")
+    _save({editing.split_key(key): None})
 
 
 @app.command()
@@ -106,30 +133,18 @@ def add_provider(
     device_code: Annotated[bool, typer.Option(help="Log in to Codex without a local browser.")] = False,
 ) -> None:
     """Add a provider, logging in if it needs that."""
-    from urllib.parse import quote
-
     from daat_locus.config.loading import PROVIDER_TYPES
-    from daat_locus.config.settings import CodexProvider
-    from daat_locus.providers import codex, copilot
+    from daat_locus.providers.adding import provider_table
 
     name, kind = _ask(name, "Provider name"), _ask(kind, "Type", PROVIDER_TYPES)
-    table: dict[str, str | None] = {"type": kind}
     if kind == "openai":
-        table |= {"api_key": _ask(api_key, "API key, or $NAME", secret=True), "base_url": base_url}
-    elif kind == "openai-compatible":
-        table |= {"base_url": _ask(base_url, "Base URL"), "api_key": api_key}
-        if base_url is None:
-            table["api_key"] = typer.prompt("API key, if any", "", hide_input=True, show_default=False) or None
-    elif kind == "github-copilot":
-        table |= {
-            "github_token": api_key or copilot.log_in(login_url or "https://github.com", typer.echo),
-            "api_url": base_url,
-        }
-    elif kind == "openai-codex-oauth":
-        auth_file = Home().create().root / "config" / f"openai-codex-oauth-{quote(name, safe='')}.json"
-        table |= {"auth_file": str(auth_file), "base_url": base_url, "issuer": login_url}
-        codex.log_in(CodexProvider.model_validate({k: v for k, v in table.items() if v}), typer.echo, device_code)
-    _save({("providers", name): {key: value for key, value in table.items() if value is not None}})
+        api_key = _ask(api_key, "API key, or $NAME", secret=True)
+    elif kind == "openai-compatible" and base_url is None:
+        base_url = _ask(base_url, "Base URL")
+        api_key = typer.prompt("API key, if any", "", hide_input=True, show_default=False)
+    _save(
+        {("providers", name): provider_table(Home(), name, kind, api_key, base_url, typer.echo, login_url, device_code)}
+    )
 
 
 @app.command()

@@ -6,7 +6,7 @@ from daat_locus.config.home import Home
 
 
 def doctor() -> None:
-    """Check the config, models, providers, databases, sandbox, port and Telegram. It exits with 1 if one fails."""
+    """Check the config, models, providers, search, MCP, databases, sandbox, port and Telegram. Exits 1 on a fault."""
     from daat_locus.cli import checkups
 
     failed = False

@@ -9,7 +9,7 @@ from daat_locus.core.errors import Problem
 def main() -> None:
     try:
         # Health checks and prompts ask for this often, and loading typer would take most of its time.
-        if sys.argv[1:] in (["daemon", "status"], ["daemon", "status", "--json"]):
+        if " ".join(sys.argv[1:]).removeprefix("daemon ") in ("status", "status --json"):
             show_status("--json" in sys.argv)
         else:
             from daat_locus.cli.main import app

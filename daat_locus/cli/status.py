@@ -1,4 +1,4 @@
-"""`daat-locus daemon status`."""
+"""`daat-locus status`."""
 
 import json
 
@@ -20,5 +20,8 @@ def show_status(as_json: bool) -> None:
     print(f"Index: {view['index']}")
     for name, state in view["connections"].items():
         print(f"{name}: {state}")
+    waiting = len(client.request("GET", "/api/approvals")["approvals"])
+    unseen = len(client.request("GET", "/api/notices?unseen=true")["notices"])
+    print(f"Approvals that wait: {waiting}. Unread notices: {unseen}.")
     for notice in view["notices"]:
         print(notice)

@@ -13,6 +13,7 @@ from daat_locus.config.home import Home
 
 EXIT_CODES = {"done": 0, "failed": 1, "waiting": 3, "queued": 3, "cancelled": 4}
 SessionOption = Annotated[str | None, typer.Option("--session", help="Continue this conversation.")]
+Continue = Annotated[bool, typer.Option("--continue", "-c", help="Continue the latest conversation in this folder.")]
 WorkspaceOption = Annotated[Path | None, typer.Option("--workspace", help="Default: the current folder.")]
 Yes = Annotated[
     bool,
@@ -25,6 +26,7 @@ Yes = Annotated[
 def send(
     text: Annotated[str, typer.Argument(help="The request. Leave it out, or give -, to read standard input.")] = "-",
     session: SessionOption = None,
+    resume: Continue = False,
     workspace: WorkspaceOption = None,
     yes: Yes = False,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Stop after the plan.")] = False,
@@ -35,13 +37,17 @@ def send(
 
     text = sys.stdin.read() if text == "-" else text
     terminal = Terminal(Home(), session, os.path.abspath(workspace or "."), yes, quiet=as_json)
+    if resume and not session:
+        terminal.resume_last()
     result = terminal.say(text, dry_run)
     if as_json:
         print(json.dumps(result, ensure_ascii=False))
     raise typer.Exit(EXIT_CODES[result.get("status", "done")])
 
 
-def chat(session: SessionOption = None, workspace: WorkspaceOption = None, yes: Yes = False) -> None:
+def chat(
+    session: SessionOption = None, resume: Continue = False, workspace: WorkspaceOption = None, yes: Yes = False
+) -> None:
     """Talk in the terminal. Tab completes /commands and $skills, and Ctrl-D leaves."""
     import re
 
@@ -55,6 +61,8 @@ def chat(session: SessionOption = None, workspace: WorkspaceOption = None, yes: 
 
     home = Home().create()
     terminal = Terminal(home, session, os.path.abspath(workspace or "."), yes, quiet=False)
+    if resume and not session:
+        terminal.resume_last()
     home.chat_history.touch(mode=0o600)
     completer = WordCompleter(terminal.completions, pattern=re.compile(r"\S+"))
     prompt: PromptSession[str] = PromptSession(

@@ -7,20 +7,21 @@ import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from datetime import UTC, datetime
 from functools import cached_property
 from typing import Any
+from urllib.parse import urlencode
 
 from websockets.exceptions import ConnectionClosed
 
 from daat_locus.cli.client import Client
 from daat_locus.config.home import Home
-from daat_locus.core.errors import Unavailable
-from daat_locus.core.text import COMMAND, clip
+from daat_locus.core.errors import Conflict, NotFound, Problem, Unavailable
+from daat_locus.core.text import clip, is_command
 from daat_locus.core.zones import is_zone
 
 # Escape sequences in a file or a model's reply could rewrite what an approval shows.
 CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+NOTICE_CHECK_SECONDS = 1
 
 
 def printable(text: str) -> str:
@@ -31,19 +32,28 @@ def _call(step: dict[str, Any]) -> str:
     return f"{step['tool']}({', '.join(f'{name}={value!r}' for name, value in step['args'].items())})"
 
 
+def question(approval: dict[str, Any]) -> str:
+    needs = f"{approval['step']['tool']} needs approval ({', '.join(approval['effects'])}). {approval['reason']}"
+    return f"{needs}\n{approval['preview']}"
+
+
 class Terminal:
     def __init__(self, home: Home, session: str | None, workspace: str, approve_all: bool, quiet: bool) -> None:
         self._client = Client(home)
         self._workspace, self._approve_all, self._quiet = workspace, approve_all, quiet
-        self._streamed, self._opened_at = "", datetime.now(UTC)
-        self._heard: dict[str, int] = {}
-        self._scheduled_turns: set[str] = set()
+        self._streamed, self._announced = "", set[int]()
         if session:
             self.session = session
 
     @cached_property
     def session(self) -> str:
         return str(self._client.request("POST", "/api/sessions", {"workspace": self._workspace})["id"])
+
+    def resume_last(self) -> None:
+        query = urlencode({"workspace": self._workspace, "limit": 1})
+        if not (found := self._client.request("GET", f"/api/sessions?{query}")["sessions"]):
+            raise NotFound(f"There is no conversation in {self._workspace}.", "Leave out --continue to start one.")
+        self.session = found[0]["id"]
 
     def completions(self) -> list[str]:
         return [
@@ -52,7 +62,9 @@ class Terminal:
         ]
 
     def say(self, text: str, dry_run: bool = False) -> dict[str, Any]:
-        if COMMAND.fullmatch(text):
+        if self._announced:
+            self._client.request("POST", "/api/notices/seen", {"ids": sorted(self._announced)})
+        if is_command(text):
             is_bare_undo = text.split()[0].lower() == "/undo" and "session" not in vars(self)
             place = {"workspace": self._workspace} if is_bare_undo else {"session": self.session}
             result = self._client.request("POST", "/api/commands", {"text": text} | place)
@@ -60,52 +72,67 @@ class Terminal:
                 self.session = result["session"]
             self._reply(result["text"] + "\n")
             return dict(result)
-        turns = f"/api/sessions/{self.session}/turns"
         zone = os.environ.get("TZ", "")
         options = {"approve_all": self._approve_all or None, "timezone": zone if is_zone(zone) else None}
-        turn = self._client.request("POST", turns, {"text": text, "dry_run": dry_run, **options})
+        body = {"text": text, "dry_run": dry_run, **options}
+        turn = self._client.request("POST", f"/api/sessions/{self.session}/turns", body)
+        return self._see_through(turn, turn["seq"])
+
+    def answer(self, start_of_id: str, decision: str, feedback: str) -> dict[str, Any]:
+        pending = self._client.request("GET", "/api/approvals")["approvals"]
+        meant = [each for each in pending if each["id"].startswith(start_of_id)]
+        if not meant:
+            raise NotFound("No such approval waits.", "See `daat-locus approvals`.")
+        if len(meant) > 1:
+            raise Conflict(f"{len(meant)} approvals wait.", "Name one. See `daat-locus approvals`.")
+        self.session = meant[0]["session"]
+        self._note(question(meant[0]))
+        body = {"decision": decision, "feedback": feedback}
+        turn = self._client.request("POST", f"/api/approvals/{meant[0]['id']}", body)
+        return self._see_through(turn, meant[0]["seq"])
+
+    @contextmanager
+    def announcing(self) -> Iterator[None]:
+        """Show the unread notices of every conversation while the person is at the prompt."""
+        is_over = threading.Event()
+
+        def listen() -> None:
+            while True:
+                with suppress(Problem):  # the next request says what is wrong
+                    self._announce()
+                if is_over.wait(NOTICE_CHECK_SECONDS):
+                    return
+
+        listener = threading.Thread(target=listen)
+        listener.start()
         try:
-            self._follow(turn)
+            yield
+        finally:
+            is_over.set()
+            listener.join()
+
+    def _announce(self) -> None:
+        """A notice counts as seen only once the person has typed something after it."""
+        for notice in reversed(self._client.request("GET", "/api/notices?unseen=true")["notices"]):
+            if notice["id"] not in self._announced:
+                self._announced.add(notice["id"])
+                waits = f"This waits for `daat-locus approve {notice['approval']}`: " * bool(notice["approval"])
+                print(printable(waits + notice["text"]))
+
+    def _see_through(self, turn: dict[str, Any], after: int) -> dict[str, Any]:
+        address = f"/api/sessions/{self.session}/turns/{turn['id']}"
+        try:
+            self._follow(turn, after)
         except KeyboardInterrupt:
-            self._note("\n" + self._client.request("POST", f"{turns}/{turn['id']}/cancel")["answer"])
+            self._note("\n" + self._client.request("POST", f"{address}/cancel")["answer"])
         except ConnectionClosed:
             raise Unavailable(
                 "The connection to the daemon closed.", f"The turn is kept in conversation {self.session}."
             ) from None
-        return dict(self._client.request("GET", f"{turns}/{turn['id']}"))
+        return dict(self._client.request("GET", address))
 
-    @contextmanager
-    def announcing(self) -> Iterator[None]:
-        """Show what the schedules send while the person is at the prompt, or sent during their last turn."""
-
-        def listen() -> None:
-            with suppress(ConnectionClosed):
-                for event in map(json.loads, socket):
-                    if event.get("seq"):
-                        self._heard[self.session] = event["seq"]
-                        self._announce(event)
-
-        with self._client.follow(self.session, self._heard.get(self.session, 0)) as socket:
-            listener = threading.Thread(target=listen)
-            listener.start()
-            try:
-                yield
-            finally:
-                socket.close()
-                listener.join()
-
-    def _announce(self, event: dict[str, Any]) -> None:
-        if event.get("scheduled") and datetime.fromisoformat(event["at"]) > self._opened_at:
-            self._scheduled_turns.add(event["turn"])
-        elif event["turn"] not in self._scheduled_turns:
-            return
-        elif event["type"] == "turn_ended":
-            print(printable(event["answer"]))
-        elif event["type"] == "approval_requested":
-            print("A scheduled task waits for approval. Answer in the dashboard, or with your next message here.")
-
-    def _follow(self, turn: dict[str, Any]) -> None:
-        with self._client.follow(self.session, turn["seq"]) as socket:
+    def _follow(self, turn: dict[str, Any], after: int) -> None:
+        with self._client.follow(self.session, after) as socket:
             ahead = self._client.request("GET", "/api/approvals")["approvals"]
             if not all(
                 self._ask(pending)
@@ -151,14 +178,9 @@ class Terminal:
 
     def _ask(self, approval: dict[str, Any]) -> bool:
         """Return whether the approval was answered."""
-        self._note(
-            f"{approval['step']['tool']} needs approval ({', '.join(approval['effects'])}). {approval['reason']}"
-        )
-        self._note(approval["preview"])
+        self._note(question(approval))
         if self._quiet or not sys.stdin.isatty():
-            self._note(
-                f"Waiting. Answer approval {approval['id']} in the dashboard, or with `chat --session {self.session}`."
-            )
+            self._note(f"Waiting. Answer with `daat-locus approve {approval['id']}` or `deny`, or in the dashboard.")
             return False
         for_good = printable(f"[a]lways for {', '.join(approval['folders'])}, ") * bool(approval["folders"])
         print(f"Approve? [y]es, {for_good}[n]o, or say what to do instead: ", end="", file=sys.stderr, flush=True)

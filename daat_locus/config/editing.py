@@ -1,16 +1,19 @@
 """Changes config.toml without losing its comments, and shows settings without their secrets."""
 
 import tomllib
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 import tomlkit
 from pydantic import BaseModel
+from pydantic.fields import FieldInfo
 from tomlkit.exceptions import TOMLKitError
 
 from daat_locus.config import loading
 from daat_locus.config.home import Home, write_atomically
 from daat_locus.config.loading import Key, Loaded
+from daat_locus.config.reference import choices
+from daat_locus.config.settings import Settings
 from daat_locus.core.errors import Invalid
 
 MASK = "********"
@@ -21,9 +24,15 @@ class SettingView(BaseModel):
     value: Any
     origin: str
     description: str
+    choices: list[str] = []
+    is_secret: bool = False
+
+    @property
+    def table(self) -> str:
+        return self.key.rpartition(".")[0]
 
 
-def update(home: Home, values: Mapping[Key, Any]) -> None:
+def update(home: Home, values: Mapping[Key, Any], check: Callable[[Settings], None] = lambda _: None) -> None:
     """Set each key, or remove it if its value is None. Nothing is written unless the result is valid."""
     text = loading.read_text(home)
     try:
@@ -41,9 +50,11 @@ def update(home: Home, values: Mapping[Key, Any]) -> None:
     except (TOMLKitError, TypeError, AttributeError) as error:
         raise Invalid(f"{home.config} cannot be changed that way: {error}.", "Correct the key or the file.") from None
     changed = tomlkit.dumps(document)
-    known = set(loading.parse(changed, str(home.config), {}).warnings)
+    loaded = loading.parse(changed, str(home.config), {})
+    known = set(loaded.warnings)
     if unknown := [warning for warning in known for key in values if f": {key[0]}" in warning and key[-1] in warning]:
         raise Invalid(unknown[0])
+    check(loaded.settings)
     write_atomically(home.config.resolve(), (changed.replace("\n", "\r\n") if "\r\n" in text else changed).encode())
 
 
@@ -54,12 +65,22 @@ def split_key(dotted: str) -> Key:
     return (parts[0], ".".join(parts[1:-1]), parts[-1]) if named else tuple(parts)
 
 
-def from_text(text: str) -> Any:
+def typed(key: Key, text: str) -> Any:
     """A value as a person types it: TOML if it is, else a string. Empty means "remove"."""
     try:
-        return tomllib.loads(f"value = {text}")["value"]
+        value = tomllib.loads(f"value = {text}")["value"]
     except tomllib.TOMLDecodeError:
         return text or None
+    is_text = key[-1].endswith(("_key", "_token", "_id", "_cx", "_model", "model", "revision"))
+    return text if is_text and isinstance(value, int | float) else value
+
+
+def _choices(key: Key, info: FieldInfo, settings: Settings) -> list[str]:
+    if (key[-1].endswith("_model") and len(key) == 1) or (key[-1] == "model" and key[0] != "voice"):
+        return list(settings.models)
+    if key[-1] == "provider":
+        return list(settings.providers)
+    return ["true", "false"] if info.annotation in (bool, bool | None) else choices(info.annotation)
 
 
 def describe(loaded: Loaded) -> list[SettingView]:
@@ -80,6 +101,8 @@ def describe(loaded: Loaded) -> list[SettingView]:
                     value=MASK if hide else plain[name],
                     origin=origin,
                     description=info.description or "",
+                    choices=_choices(key, info, loaded.settings),
+                    is_secret=bool(loading.marks(info).get("secret")),
                 )
 
     return list(rows(loaded.settings, ()))

@@ -41,7 +41,7 @@ def fixed_fields(model: type[BaseModel] = Settings, table: Key = ()) -> Iterator
     for name, info in model.model_fields.items():
         if isinstance(info.default, BaseModel):
             yield from fixed_fields(type(info.default), (*table, name))
-        elif not isinstance(info.default, dict):
+        elif table or not isinstance(info.default, dict):
             yield (*table, name), info
 
 

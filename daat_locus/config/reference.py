@@ -15,10 +15,10 @@ def schema() -> str:
     return json.dumps(Settings.model_json_schema(), indent=1) + "\n"
 
 
-def _choices(annotation: Any) -> list[str]:
+def choices(annotation: Any) -> list[str]:
     if get_origin(annotation) is Literal:
         return list(get_args(annotation))
-    return [choice for inner in get_args(annotation) for choice in _choices(inner)]
+    return [choice for inner in get_args(annotation) for choice in choices(inner)]
 
 
 def _table(title: str, fields: Iterable[tuple[str, FieldInfo]]) -> str:
@@ -31,11 +31,9 @@ def _table(title: str, fields: Iterable[tuple[str, FieldInfo]]) -> str:
             if info.default is None
             else f"`{json.dumps(info.default, default=str)}`"
         )
-        choices = (
-            f" One of {', '.join(f'`{c}`' for c in _choices(info.annotation))}." if _choices(info.annotation) else ""
-        )
+        listed = f" One of {', '.join(f'`{c}`' for c in choices(info.annotation))}." if choices(info.annotation) else ""
         variable = f"`{marks(info)['env']}`" if "env" in marks(info) else ""
-        rows += [f"| `{name}` | {default} | {variable} | {info.description}{choices} |"] if name != "type" else []
+        rows += [f"| `{name}` | {default} | {variable} | {info.description}{listed} |"] if name != "type" else []
     return (
         "\n".join([f"## {title}", "", "| Key | Default | Variable | Meaning |", "|---|---|---|---|", *rows])
         if rows

@@ -157,6 +157,23 @@ class TelegramSettings(Table):
         return self.enabled and self.bot_token.strip() not in ("", NO_BOT_TOKEN)
 
 
+class NoticeSettings(Table):
+    addresses: dict[str, str] = setting(
+        {}, "Where notices also go, by name: Apprise addresses such as `ntfys://ntfy.sh/TOPIC`.", secret=True
+    )
+    telegram_users: list[int] | None = setting(
+        None, "Who gets in Telegram what was set elsewhere. Unset: the approved person, if there is just one."
+    )
+
+
+class CalendarSettings(Table):
+    addresses: dict[str, str] = setting({}, "The iCalendar addresses to read, by name.", secret=True)
+
+
+class VoiceSettings(Table):
+    model: str = setting("openai/whisper-base", "The Whisper repo that transcribes speech. Pulled on first use.")
+
+
 class McpServer(Table):
     command: str | None = setting(None, "The program of a stdio server.")
     args: list[str] = setting([], "Its arguments.")
@@ -251,6 +268,9 @@ class Settings(Table):
     search: SearchSettings = SearchSettings()
     web: WebSettings = WebSettings()
     telegram: TelegramSettings = TelegramSettings()
+    notices: NoticeSettings = NoticeSettings()
+    calendars: CalendarSettings = CalendarSettings()
+    voice: VoiceSettings = VoiceSettings()
     engine: EngineSettings = EngineSettings()
     sandbox: SandboxSettings = SandboxSettings()
     index: IndexSettings = IndexSettings()

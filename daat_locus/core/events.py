@@ -126,6 +126,10 @@ class IntentChosen(BaseEvent):
     skills: str = ""
     """The skills that this turn names or resembles, as the model reads them."""
     escalated_to: str | None = None
+    tells_a_fact: float = 0
+    """The chance that the request holds something to remember."""
+    replay: list[Step] = []
+    """The saved steps of a skill that the request asks for as it is."""
 
 
 class PlanMade(BaseEvent):
@@ -138,6 +142,31 @@ class PlanMade(BaseEvent):
     """Why there are no steps, if there are none."""
     reads_on: bool = False
     """Code made this move, to read the next page. The thought is then the notes on the last one."""
+    from_request: bool = False
+    """It was made from the person's words and notes alone, so no file or page had a say in it."""
+    is_aside: bool = False
+    """It keeps something that was told in passing. The job then starts as if it had not been."""
+    question: str = ""
+    """Why the person must be asked before its steps run."""
+    remark: str = ""
+    """What the reply is to add."""
+    is_timed: bool = False
+    """It holds a time, which was read by itself."""
+    agreement: str = ""
+    """Says so if two readings of the request gave the same step."""
+
+
+class Divided(BaseEvent):
+    """The request asks for several unrelated things, and each is worked on by itself."""
+
+    type: Literal["divided"] = "divided"
+    parts: list[str]
+
+
+class PartEnded(BaseEvent):
+    type: Literal["part_ended"] = "part_ended"
+    answer: str
+    verdict: Verdict
 
 
 class StepFilled(BaseEvent):
@@ -257,6 +286,8 @@ Event = Annotated[
     | TurnStarted
     | IntentChosen
     | PlanMade
+    | Divided
+    | PartEnded
     | StepFilled
     | ApprovalRequested
     | ApprovalDecided

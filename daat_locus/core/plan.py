@@ -66,5 +66,7 @@ class Survey(BaseModel, extra="allow"):
     """The names of those that match strongly."""
     notes: list[str] = []
     """The lines of the person's notes that match the request."""
+    schedules: list[str] = []
+    """The schedules that it may be about."""
     tools: list[str] = []
     """The MCP tools that match it."""

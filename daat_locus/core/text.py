@@ -1,14 +1,29 @@
 """Small, pure helpers for text that is shown to people and models."""
 
 import re
+import unicodedata
 from datetime import datetime
 
 COMMAND = re.compile(r"\s*/([A-Za-z_-]*)(?:\s+(.*))?", re.DOTALL)  # a path such as /etc/hosts is not one
+COMMAND_NAMES = "help status new model plan cancel undo compact debug schedules skills".split()
 URL = re.compile(r"""https?://(?:[^\s<>"`()\[\]，。]|\([^\s()]*\)|(?<=//)\[[\da-f:]+\])+(?<![.,;:!?'*])""", re.I)
+
+
+def is_command(text: str) -> bool:
+    """A lone word is taken for a mistyped command, and "/tmp is full, why?" is a request."""
+    found = COMMAND.fullmatch(text)
+    return found is not None and (found[1].lower() in COMMAND_NAMES or not (found[2] or "").strip())
 
 
 def urls(text: str) -> list[str]:
     return list(dict.fromkeys(URL.findall(text)))
+
+
+def folded(text: str) -> str:
+    """Without case or accents, for comparing."""
+    if text.isascii():
+        return text.lower()
+    return re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFKD", text.casefold()))
 
 
 def clip(text: str, length: int) -> str:

@@ -5,13 +5,15 @@ from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 from functools import cached_property
-from typing import Annotated, Any, Literal, get_type_hints
+from typing import Annotated, Any, Literal, TypeVar, get_type_hints
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from daat_locus.core.errors import Invalid
 from daat_locus.core.model import Schema
 from daat_locus.core.plan import Attachment, Step
+
+T = TypeVar("T")
 
 
 class Effect(StrEnum):
@@ -27,7 +29,7 @@ class Effect(StrEnum):
     """Changes the notes or the schedules."""
 
 
-Group = Literal["", "notes", "schedules", "mcp"]
+Group = Literal["", "notes", "schedules", "skills", "mcp"]
 Intent = Literal[
     "chat", "calculate", "find", "edit", "create", "organize", "delete", "fix", "run", "keep", "web", "outside"
 ]
@@ -39,6 +41,8 @@ Name = Annotated[str, Field(min_length=1, max_length=4000)]
 Url = Annotated[Name, Field(json_schema_extra={"holds": "url"})]
 WebQuery = Annotated[str, Field(min_length=1, max_length=200, json_schema_extra={"holds": "web_query"})]
 Opened = Annotated[Name, Field(json_schema_extra={"holds": "opened"})]
+Time = Annotated[str, Field(min_length=1, max_length=400, json_schema_extra={"holds": "time"})]
+Outdated = Annotated[str, Field(json_schema_extra={"holds": "outdated"})]
 KeptText = Annotated[str, Field(min_length=1, json_schema_extra={"holds": "kept_text"})]
 
 
@@ -68,6 +72,8 @@ class Occasion:
     seen_whole: frozenset[str] = frozenset()
     author: int = 0
     """The Telegram user who asked."""
+    earlier_job: tuple[str, Sequence[Step]] = ("", ())
+    """The request and the steps of the last job that this conversation finished."""
 
 
 class NoteEdit(BaseModel):
@@ -88,7 +94,7 @@ class ScheduleEdit(BaseModel):
     id: str
     text: str
     removed: dict[str, Any] | None = None
-    """The schedule, if it was deleted. Else it was added."""
+    """The schedule, if it was deleted. Else it was added. A move is one of each."""
     page: str = ""
 
     @property
@@ -112,6 +118,14 @@ class ToolResult:
     rest: Step | None = None
     """The call that gives the next page."""
     attachments: Sequence[Attachment] = ()
+
+
+@dataclass(frozen=True)
+class Review:
+    preview: str = ""
+    """What the call would come to, in words, for an approval."""
+    doubt: str = ""
+    """Why a person must be asked first."""
 
 
 def said(text: str, *edits: NoteEdit | ScheduleEdit) -> ToolResult:
@@ -147,6 +161,8 @@ class Tool:
     """If set, a local model writes the first argument as a code block in this language."""
     is_unattended: bool = False
     """The person lets approve-all run it, though it cannot be undone."""
+    review: Callable[..., Awaitable[Review]] | None = None
+    """Looks at a call before it starts, and changes nothing."""
 
     @cached_property
     def parameters(self) -> dict[str, Schema]:
@@ -168,17 +184,38 @@ class Tool:
             raise Invalid(f"{self.name} got bad arguments ({faults}).") from error
 
     async def run(self, arguments: Arguments, provided: Sequence[object]) -> ToolResult:
-        """Each parameter of the function after `args` gets the provided object of its type."""
-        by_type = {type(thing): thing for thing in provided}
-        needs = get_type_hints(self.function).items()
-        return await self.function(arguments, **{name: by_type[kind] for name, kind in needs if kind in by_type})
+        return await _call(self.function, arguments, provided)
+
+    async def reviewed(self, arguments: Arguments, provided: Sequence[object]) -> Review:
+        return await _call(self.review, arguments, provided) if self.review else Review()
+
+
+async def _call(function: Callable[..., Awaitable[T]], arguments: Arguments, provided: Sequence[object]) -> T:
+    """Each parameter of the function after `args` gets the provided object of its type."""
+    by_type = {type(thing): thing for thing in provided}
+    needs = get_type_hints(function).items()
+    return await function(arguments, **{name: by_type[kind] for name, kind in needs if kind in by_type})
 
 
 def tool(
-    *effects: Effect, group: Group = "", examples: Sequence[Example] = (), fence: str = ""
+    *effects: Effect,
+    group: Group = "",
+    examples: Sequence[Example] = (),
+    fence: str = "",
+    review: Callable[..., Awaitable[Review]] | None = None,
 ) -> Callable[[Callable[..., Awaitable[ToolResult]]], Tool]:
     def define(function: Callable[..., Awaitable[ToolResult]]) -> Tool:
         arguments, description = get_type_hints(function)["args"], " ".join((inspect.getdoc(function) or "").split())
-        return Tool(function.__name__, description, arguments, frozenset(effects), function, group, examples, fence)
+        return Tool(
+            function.__name__,
+            description,
+            arguments,
+            frozenset(effects),
+            function,
+            group,
+            examples,
+            fence,
+            review=review,
+        )
 
     return define

@@ -94,6 +94,10 @@ class Turn:
     status: e.Status = "queued"
     intents: list[e.IntentChosen] = field(default_factory=list)
     attempts: list[Attempt] = field(default_factory=list)
+    settled: list[Attempt] = field(default_factory=list)
+    """Asides, and the work on earlier parts. They came before `attempts`, and the model no longer sees them."""
+    parts: list[str] = field(default_factory=list)
+    ended_parts: list[e.PartEnded] = field(default_factory=list)
     rehearsed: list[e.Change] = field(default_factory=list)
     """What its steps have changed in the draft, and not yet in the real files."""
     ended: e.TurnEnded | None = None
@@ -108,7 +112,16 @@ class Turn:
 
     @property
     def text(self) -> str:
-        return self.queued.text
+        """The request, or the part of it that is being worked on."""
+        return self.parts[len(self.ended_parts)] if self.parts and not self.ended else self.queued.text
+
+    @property
+    def all_attempts(self) -> list[Attempt]:
+        return [*self.settled, *self.attempts]
+
+    @property
+    def asides(self) -> list[Attempt]:
+        return [attempt for attempt in self.settled if attempt.plan.is_aside]
 
     @property
     def calls(self) -> list[Call]:
@@ -120,13 +133,8 @@ class Turn:
 
     @property
     def changes(self) -> list[e.Change]:
-        """What this turn changed in the real files and has not rolled back, oldest first."""
-        return [
-            change
-            for attempt in self.attempts
-            for change in attempt.changes
-            if not attempt.rolled_back or change.path in attempt.rolled_back.kept
-        ]
+        """What it changed in the real files and has not rolled back, oldest first. Until it ends, in this part."""
+        return _changes_of(self.all_attempts if self.ended else self.attempts)
 
     @property
     def _left_by_undo(self) -> set[str] | None:
@@ -140,7 +148,7 @@ class Turn:
     @property
     def edits_in_force(self) -> list[NoteEdit | ScheduleEdit]:
         left = self._left_by_undo
-        edits = [edit for call in self.calls if call.finished for edit in call.finished.edits]
+        edits = [edit for attempt in self.all_attempts for _, result in attempt.results for edit in result.edits]
         return [edit for edit in edits if left is None or edit.name in left]
 
     @property
@@ -150,7 +158,8 @@ class Turn:
     @property
     def kept(self) -> list[str]:
         """What this turn did to the notes and the schedules, in the tools' own words."""
-        keeping = [call.finished for call in self.calls if call.started and Effect.KEEPS in call.started.effects]
+        calls = [call for attempt in [*self.asides, *self.attempts] for call in attempt.calls]
+        keeping = [call.finished for call in calls if call.started and Effect.KEEPS in call.started.effects]
         return [result.summary for result in keeping if result and result.outcome == "ok"]
 
     @property
@@ -204,6 +213,11 @@ class Turn:
             case e.PlanMade():
                 steps = [step for step in event.steps if step.tool not in ENDINGS]
                 self.attempts.append(Attempt(self.intents[-1], event, [Call(*pair) for pair in enumerate(steps)]))
+            case e.Divided():
+                self.parts = event.parts
+            case e.PartEnded():
+                self.ended_parts.append(event)
+                self.settled, self.attempts, self.intents = self.all_attempts, [], []
             case e.Compacted():
                 self.compacted = event
             case e.TurnEnded():
@@ -221,6 +235,9 @@ class Turn:
             self.rehearsed = []
         elif isinstance(event, e.ToolFinished):
             self.rehearsed = self.rehearsed + event.rehearsed
+        last = self.attempts[-1] if self.attempts else None
+        if last and last.plan.is_aside and (last.fault or not any(call.is_open for call in last.calls)):
+            self.settled.append(self.attempts.pop())
 
     def _ends_draft(self, event: e.Event) -> bool:
         match event:
@@ -230,7 +247,16 @@ class Turn:
                 return event.decision == "deny"
             case e.Judged():
                 return event.drops_draft
-        return isinstance(event, e.IntentChosen | e.TurnEnded)
+        return isinstance(event, e.IntentChosen | e.PartEnded | e.TurnEnded)
+
+
+def _changes_of(attempts: list[Attempt]) -> list[e.Change]:
+    return [
+        change
+        for attempt in attempts
+        for change in attempt.changes
+        if not attempt.rolled_back or change.path in attempt.rolled_back.kept
+    ]
 
 
 def _apply_to_attempt(attempt: Attempt, event: e.Event) -> None:

@@ -11,19 +11,19 @@ import numpy as np
 from safetensors import safe_open
 
 from daat_locus.core.errors import Invalid, Unavailable
-from daat_locus.engine import convert_encoder
+from daat_locus.engine import convert_encoder, convert_whisper
 from daat_locus.engine.native import library
 
 # Below this size, four bits cost much quality and save little time.
 SMALLEST_Q4_BYTES = 1_600_000_000
 # These share their tensor layout, and a checkpoint names them as GGUF does.
 ARCHITECTURES = ("llama", "smollm3")
-ENCODER = "bert"
+ENCODER, SPEECH = "bert", "whisper"
 USE_GGUF = "Pull a GGUF repo of this model instead."
 
 
 def check_convertible(config: dict[str, Any]) -> None:
-    if config.get("model_type") not in (*ARCHITECTURES, ENCODER):
+    if config.get("model_type") not in (*ARCHITECTURES, ENCODER, SPEECH):
         raise Invalid(f"Only Llama and SmolLM3 can be converted, not {config.get('model_type')!r}.", USE_GGUF)
     if config.get("rope_scaling") or config.get("quantization_config"):
         raise Invalid("A checkpoint with RoPE scaling or its own quantization cannot be converted.", USE_GGUF)
@@ -32,6 +32,8 @@ def check_convertible(config: dict[str, Any]) -> None:
 def convert(source: Path, target: Path) -> None:
     config = json.loads((source / "config.json").read_bytes())
     check_convertible(config)
+    if config["model_type"] == SPEECH:
+        return convert_whisper.write(source, target, config)
     unquantized = target.with_suffix(".f16")
     writer = gguf.GGUFWriter(unquantized, config["model_type"], use_temp_file=True)
     if config["model_type"] == ENCODER:

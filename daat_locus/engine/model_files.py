@@ -5,12 +5,12 @@ import re
 import shutil
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote, unquote
 
-from filelock import FileLock
+from filelock import FileLock, Timeout
 
 from daat_locus.core.errors import DiskFull, Invalid, NotFound, Unavailable
 
@@ -52,6 +52,12 @@ class ModelFiles:
         if is_path(spec) or not self.path(spec, revision).exists():
             raise NotFound(f"{spec} is not a pulled model.", "See `daat-locus model list`.")
         self.path(spec, revision).unlink()
+
+    def drop_partial(self, spec: str, revision: str) -> None:
+        """Unless another process is still pulling it."""
+        target = self.path(spec, revision)
+        with suppress(Timeout, OSError), FileLock(target.with_suffix(".lock"), timeout=0):
+            shutil.rmtree(target.with_suffix(".partial"))
 
     def pull(self, spec: str, revision: str, progress: Progress) -> Path:
         target = self.path(spec, revision)

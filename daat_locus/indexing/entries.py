@@ -76,7 +76,7 @@ def of_note(notebook: Notebook, title: str, stamp: str) -> Entry:
 
 def of_turn(session: str, turn: Turn) -> Entry:
     """Only talk is kept. What a job found or changed is in the files, and may be out of date."""
-    is_talk = turn.ended and turn.ended.status == "done" and not turn.calls and not turn.queued.scheduled
+    is_talk = turn.ended and turn.ended.status == "done" and not (turn.calls or turn.settled or turn.queued.scheduled)
     is_talk = is_talk and not any(chosen.survey.previews or chosen.survey.notes for chosen in turn.intents)
     said = f"The user said: {clip(turn.text, 300)} You replied: {clip(turn.ended.answer, 200)}" if turn.ended else ""
     return Entry(f"{session} {turn.id}", "", [(f"{turn.asked_at:%-d %B %Y}", " ".join(said.split()))] * bool(is_talk))

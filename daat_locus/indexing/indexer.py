@@ -165,6 +165,7 @@ class Indexer:
             ]:
                 await self._read(workspace, backlog, quick, STEP_DOCUMENTS)
                 return True
+        await asyncio.to_thread(self._update_notes)
         if await self._update_conversations(STEP_FILES):
             return True
         self._unembedded = await asyncio.to_thread(self._store.count_unembedded) if self.meaning.is_wanted else 0

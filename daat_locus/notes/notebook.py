@@ -1,7 +1,6 @@
-"""Markdown files in one folder, which a person may also edit. Each line is searched on its own."""
+"""Markdown files in one folder, which a person may also edit. Each line is a fact of its own."""
 
 import codecs
-import itertools
 import os
 import re
 import threading
@@ -10,15 +9,18 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from daat_locus.config.home import write_atomically
-from daat_locus.core.errors import Conflict, Invalid, NotFound, TooLarge
+from daat_locus.core import lists
+from daat_locus.core.errors import Conflict, Invalid, NotFound, Problem, TooLarge
+from daat_locus.core.text import folded
 from daat_locus.core.tool import NoteEdit
-from daat_locus.search.index import Index, leading
+from daat_locus.search.index import leading, rank
 
+MEMORY, PROFILE = "memory", "profile"
 LARGEST_NOTE = 2 << 20
 BULLET = re.compile(r"^\s*(?:[-*+]|#+)\s+")
 
 
-@dataclass(frozen=True, eq=False, slots=True)
+@dataclass(frozen=True, slots=True)
 class Line:
     title: str
     text: str
@@ -27,10 +29,6 @@ class Line:
 class Notebook:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
-        self._read: dict[str, tuple[tuple[int, int], list[int]]] = {}
-        """Each note's time and size when it was indexed, and its rows."""
-        self._lines: dict[int, Line] = {}
-        self._index, self._rows = Index(), itertools.count()
         self._lock = threading.RLock()
 
     def titles(self) -> list[str]:
@@ -61,9 +59,10 @@ class Notebook:
         return self._path(title).exists()
 
     def create(self, title: str, text: str) -> None:
-        if self.exists(title):
-            raise Conflict(f"There is already a note named {title}.", "Add to it, or choose another title.")
-        self.append(title, text)
+        with self._lock:
+            if self.exists(title):
+                raise Conflict(f"There is already a note named {title}.", "Add to it, or choose another title.")
+            self.append(title, text)
 
     def text_or_none(self, title: str) -> str | None:
         return self.read(title) if self.exists(title) else None
@@ -77,7 +76,8 @@ class Notebook:
 
     def append(self, title: str, text: str) -> NoteEdit:
         with self._lock:
-            old, added = self.text_or_none(title), text.replace("\r\n", "\n").strip("\n")
+            old = self.text_or_none(title)
+            added = lists.continued(old or "", text.replace("\r\n", "\n").strip("\n"))
             kept = (old or "") + "\n" * ((old or "")[-1:] not in "\n")
             self.write(title, f"{kept}{added}\n")
             return NoteEdit(title=title, line=kept.count("\n"), added=added.split("\n"), is_new=old is None)
@@ -92,19 +92,39 @@ class Notebook:
         with self._lock:
             lines, edits = self.read(old.title).split("\n"), []
             for place in reversed([place for place, line in enumerate(lines) if _plain(line) == old.text]):
-                removed, added = [lines[place]], [lines[place].replace(old.text, new)] * bool(new)
+                removed, added = [lines[place]], [_reworded(lines[place], new)] * bool(new)
                 lines[place : place + 1] = added
                 repeats = lines.count(removed[0])
                 edits.append(NoteEdit(title=old.title, line=place, removed=removed, added=added, repeats=repeats))
             self.write(old.title, "\n".join(lines))
             return edits
 
-    def search(self, query: str, limit: int, share: float = 0) -> list[Line]:
-        """The best lines among those that hold more than `share` of the query's words."""
-        with self._lock:
-            self._refresh()
-            hits = [hit for hit in self._index.find(query) if hit.share > share]
-            return [self._lines[hit.row] for hit in leading(hits, limit)]
+    def all_lines(self) -> list[Line]:
+        """A note that cannot be read is passed over."""
+        found = []
+        for title in self.titles():
+            with suppress(OSError, Problem):
+                found += [Line(title, text) for text in self.lines(title)]
+        return found
+
+    def search(self, query: str, limit: int) -> list[Line]:
+        """The lines that hold each of the query's words, or a part of one. Failing that, those with most of them."""
+        lines, parts = self.all_lines(), folded(query).split()
+        texts = [f"{line.title} {line.text}" for line in lines]
+        whole = [line for line, text in zip(lines, map(folded, texts), strict=True) if all(p in text for p in parts)]
+        return (whole[:limit] or [lines[hit.row] for hit in leading(rank(query, texts), limit)]) * bool(parts)
+
+    def titles_with(self, query: str) -> list[str]:
+        """Those that hold the query come before those whose text does."""
+        named = [title for title in self.titles() if folded(query.strip()) in folded(title)]
+        return list(dict.fromkeys([*named, *(line.title for line in self.search(query, LARGEST_NOTE))]))
+
+    def profile(self, room: int) -> list[str]:
+        """The first lines of the note about the person that fit."""
+        kept = []
+        with suppress(OSError, Problem):
+            kept = [line for line in self.lines(PROFILE) if (room := room - len(line)) >= 0]
+        return kept
 
     def lines(self, title: str) -> list[str]:
         """Without their bullets."""
@@ -116,21 +136,6 @@ class Notebook:
             with suppress(OSError):
                 stamps[title] = (entry.stat().st_mtime_ns, entry.stat().st_size)
         return stamps
-
-    def _refresh(self) -> None:
-        """Only a file that changed is read again. One that cannot be read is passed over."""
-        stamps = self.stamps()
-        for title in [title for title, (stamp, _) in self._read.items() if stamps.get(title) != stamp]:
-            rows = self._read.pop(title)[1]
-            self._index.remove(rows)
-            for row in rows:
-                del self._lines[row]
-        for title in sorted(stamps.keys() - self._read.keys()):
-            with suppress(OSError, Conflict, TooLarge, NotFound, Invalid):
-                lines = {next(self._rows): Line(title, text) for text in self.lines(title)}
-                self._index.add((row, "", f"{title} {line.text}") for row, line in lines.items())
-                self._lines |= lines
-                self._read[title] = (stamps[title], list(lines))
 
     def _files(self) -> dict[str, os.DirEntry[str]]:
         entries = list(os.scandir(self.folder)) if self.folder.is_dir() else []
@@ -145,6 +150,10 @@ class Notebook:
             return path
         same = (entry for name, entry in self._files().items() if name.casefold() == title.casefold())
         return Path(next(same, path))
+
+
+def _reworded(line: str, text: str) -> str:
+    return lists.reworded(line, text) if lists.ITEM.fullmatch(line) else line.replace(_plain(line), text)
 
 
 def _plain(line: str) -> str:

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Literal, get_args
 
@@ -28,6 +29,12 @@ class ModelState:
         if detail != self.detail or int((progress or 0) * 10) != int((self.progress or 0) * 10):
             log.info("%s%s", detail, "" if progress is None else f": {progress:.0%}")
         self.detail, self.progress = detail, progress
+
+    def note_call(self, fault: Problem | None) -> None:
+        """A remote model is as well as its last call."""
+        if fault:
+            log.error("%s", fault)
+        self.state, self.detail = ("failed", str(fault)) if fault else ("ready", "")
 
 
 def assign_roles(settings: Settings) -> tuple[dict[Role, str], dict[str, ModelSettings]]:
@@ -58,6 +65,8 @@ class Models:
         self._home = home
         self._made: dict[str, asyncio.Task[Model]] = {}
         self._definitions: dict[str, tuple[ModelSettings, object]] = {}
+        self._unloadable: dict[str, object] = {}
+        """The state of each one's file when its load failed."""
         self.states: dict[str, ModelState] = {}
         self.configure(settings)
 
@@ -68,6 +77,7 @@ class Models:
         definitions = {key: (model, settings.providers.get(model.provider)) for key, model in self._models.items()}
         same = {key for key in definitions if definitions[key] == self._definitions.get(key)}
         self._made = {key: task for key, task in self._made.items() if key in same}
+        self._unloadable = {key: state for key, state in self._unloadable.items() if key in same}
         self._definitions = dict(definitions)
         self.states = {
             key: self.states[key] if key in same else ModelState(key, model.provider or "local", model.model_id)
@@ -80,10 +90,21 @@ class Models:
 
     async def get(self, key: str) -> Model:
         self.check(key)
-        if key not in self._made or self.states[key].state == "failed":
-            self.states[key].state = "loading"
+        if key not in self._made or key in self._unloadable:
+            self._unloadable.pop(key, None)
+            self.states[key].state, self.states[key].detail = "loading", ""
             self._made[key] = asyncio.create_task(self._make(key, self.states[key]))
         return await asyncio.shield(self._made[key])
+
+    def mended(self) -> list[str]:
+        """The models that failed to load, and whose file has changed since."""
+        return [key for key, then in self._unloadable.items() if key in self._models and self._file_state(key) != then]
+
+    def _file_state(self, key: str) -> object:
+        with suppress(Problem, OSError, KeyError):
+            status = self.engines.files.path(self._models[key].model_id, self._models[key].revision).stat()
+            return status.st_size, status.st_ctime_ns
+        return None
 
     async def close(self) -> None:
         for task in self._made.values():
@@ -105,9 +126,10 @@ class Models:
             else:
                 from daat_locus.providers.remote import RemoteModel
 
-                made = RemoteModel(key, model, provider, self._home)
+                made = RemoteModel(key, model, provider, self._home, state.note_call)
         except Exception as error:
             state.state, state.detail, state.progress = "failed", str(error), None
+            self._unloadable[key] = self._file_state(key)
             log.error("The model %s is not available: %s", key, error, exc_info=not isinstance(error, Problem))
             raise
         state.state, state.detail, state.progress = "ready", "", None

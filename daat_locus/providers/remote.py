@@ -6,7 +6,7 @@ import json
 import re
 import time
 from collections import deque
-from collections.abc import AsyncGenerator
+from collections.abc import AsyncGenerator, Callable
 from contextlib import aclosing
 from dataclasses import replace
 
@@ -67,8 +67,32 @@ def credentials_for(provider: RemoteProvider, home: Home) -> Credentials:
     return CodexCredentials(provider) if isinstance(provider, CodexProvider) else _Key(provider, home)
 
 
+async def offered_models(name: str, provider: RemoteProvider, home: Home) -> list[str]:
+    """Codex lists none, so only its login is tried."""
+    access = await asyncio.to_thread(credentials_for(provider, home).current)
+    if isinstance(provider, CodexProvider):
+        return []
+    options = {"base_url": access.base_url, "api_key": access.key, "default_headers": access.headers}
+    try:
+        async with openai.AsyncOpenAI(**options, max_retries=0, timeout=15) as client:  # type: ignore[arg-type]
+            return sorted(model.id for model in (await client.models.list()).data)
+    except openai.APIStatusError as error:
+        cause = "refused the credentials" if error.status_code in (401, 403) else f"answered {error.status_code}"
+        raise Unavailable(f"The provider {name} {cause}.", "Check its address and its key.") from None
+    except (openai.APIError, httpx2.HTTPError, httpx2.InvalidURL, AttributeError, TypeError, ValueError):
+        raise Unavailable(f"The provider {name} gave no list of models.", f"Check {access.base_url}.") from None
+
+
 class RemoteModel:
-    def __init__(self, key: str, settings: ModelSettings, provider: RemoteProvider, home: Home) -> None:
+    def __init__(
+        self,
+        key: str,
+        settings: ModelSettings,
+        provider: RemoteProvider,
+        home: Home,
+        note_call: Callable[[Problem | None], None] = lambda _: None,
+    ) -> None:
+        self._note_call = note_call
         self.profile = profile_of(
             key, settings, settings.context_window_tokens or DEFAULT_WINDOW, small=False, local=False
         )
@@ -84,6 +108,17 @@ class RemoteModel:
         return len(text.encode(errors="replace")) // BYTES_PER_TOKEN + 1
 
     async def stream(self, request: Request) -> AsyncGenerator[Chunk, None]:
+        try:
+            async with aclosing(self._valid(request)) as chunks:
+                async for chunk in chunks:
+                    if isinstance(chunk, Finished):
+                        self._note_call(None)
+                    yield chunk
+        except Unavailable as problem:
+            self._note_call(problem)
+            raise
+
+    async def _valid(self, request: Request) -> AsyncGenerator[Chunk, None]:
         """Output under a schema is held back until it is valid, since no remote server is sure to enforce one."""
         started, spent = time.perf_counter(), Usage()
         for _ in range(SHAPE_TRIES):

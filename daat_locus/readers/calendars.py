@@ -1,6 +1,6 @@
 """iCalendar: one line for each event, in the person's zone, with repeats written out."""
 
-from datetime import date, datetime, timedelta
+from datetime import date, datetime, time, timedelta
 from itertools import islice, takewhile
 from pathlib import Path
 from typing import Any
@@ -9,6 +9,8 @@ from zoneinfo import ZoneInfo
 import icalendar
 import recurring_ical_events
 
+from daat_locus.core.errors import Problem
+from daat_locus.core.text import clip
 from daat_locus.readers.document import Document, Options
 from daat_locus.readers.text import decode
 
@@ -32,6 +34,20 @@ def read(path: Path, options: Options) -> Document:
     parts = [("coming events", "\n".join(coming)), ("past events", "\n".join(past)), ("tasks", "\n".join(tasks))]
     has_repeats = any("RRULE" in event for event in stored)
     return Document(parts, [f"repeats before {first} and after {last}"] * has_repeats)
+
+
+def upcoming(paths: dict[str, str], zone_name: str, days: int) -> tuple[list[str], dict[str, str]]:
+    """The events of several calendars from today on, and why any calendar could not be read."""
+    zone, found, faults = ZoneInfo(zone_name), list[Any](), {}
+    start = datetime.combine(datetime.now(zone), time(), zone)
+    for name, path in paths.items():
+        try:
+            calendar = icalendar.Calendar.from_ical(decode(Path(path), "It"))
+            found += recurring_ical_events.of(calendar, skip_bad_series=True).between(start, start + timedelta(days))
+        except (ValueError, Problem) as error:
+            faults[name] = f"It is not a calendar ({clip(str(error), 100)})."
+    events = sorted(found, key=lambda event: (_day(event, zone), _line(event, zone)))
+    return list(dict.fromkeys(_line(event, zone) for event in events[:MOST_EVENTS])), faults
 
 
 def _local(moment: date, zone: ZoneInfo) -> date:

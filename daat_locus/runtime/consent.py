@@ -9,7 +9,7 @@ from daat_locus.core.errors import Invalid
 from daat_locus.core.events import Change, Doubt
 from daat_locus.core.text import listed
 from daat_locus.core.tool import LASTING, Effect, Tool
-from daat_locus.core.turn import Call, Turn
+from daat_locus.core.turn import Call
 from daat_locus.search.index import weight, words
 
 WARNINGS = {
@@ -24,8 +24,8 @@ WARNINGS = {
 
 def refusal(tool: Tool, conversation: Conversation, small: bool) -> str:
     chosen = conversation.turn.intents[-1]
-    if tool.group == "notes" and conversation.shared:
-        return "Notes are never used in a group. Ask in a private chat."
+    if tool.group in ("notes", "skills") and conversation.shared:
+        return "Notes are never used in a group, and no skill is saved there. Ask in a private chat."
     if tool.group == "schedules" and Effect.KEEPS in tool.effects and conversation.turn.queued.scheduled:
         return "A scheduled task cannot change the schedules."
     if small and tool.holding("web_query") and not intent.is_about_the_web(chosen):
@@ -33,14 +33,23 @@ def refusal(tool: Tool, conversation: Conversation, small: bool) -> str:
     return ""
 
 
-def is_implied(tool: Tool, call: Call, effects: frozenset[Effect], turn: Turn) -> bool:
+def is_implied(tool: Tool, call: Call, effects: frozenset[Effect], conversation: Conversation) -> bool:
     """Whether the request is consent enough. Text from a file or page must not get into a note or a schedule."""
+    turn = conversation.turn
     if Effect.NETWORK in effects or Effect.OUTSIDE in tool.effects:
         return turn.queued.approve_all and tool.is_unattended
     new = " ".join(str(call.step.args.get(name) or "") for name in tool.holding("kept_text"))
     is_own = {word for word in words(new) if weight(word) >= 0.4 or word.isdigit()} <= set(words(turn.text))
     has_read = any(each.succeeded and not each.is_lasting for each in turn.calls)
-    return turn.queued.approve_all or (Effect.KEEPS in tool.effects and is_own and not has_read)
+    is_untainted = not provenance.has_read(conversation, counting_notes=False) and not _sent(tool, call)
+    is_own = (is_own and not has_read) or is_untainted or turn.attempts[-1].plan.from_request
+    return turn.queued.approve_all or (Effect.KEEPS in tool.effects and is_own)
+
+
+def _sent(tool: Tool, call: Call) -> list[str]:
+    with suppress(Invalid):
+        return tool.parse(call.step.args).sent()
+    return []
 
 
 def insistence(tool: Tool, call: Call, effects: frozenset[Effect], conversation: Conversation) -> str:
@@ -52,6 +61,8 @@ def insistence(tool: Tool, call: Call, effects: frozenset[Effect], conversation:
         return "This turn already ran the same step, and its effect was not undone."
     if is_lasting and (reason := _distrust(conversation)):
         return reason
+    if (plan := turn.attempts[-1].plan).from_request or (is_lasting and plan.question):
+        return plan.question
     if is_lasting and Effect.RUNS_CODE not in effects and intent.is_surely(turn.intents[-1], "calculate", "find"):
         return "The request reads as a question, and this step changes something."
     return _leak(tool, call, conversation)
@@ -75,11 +86,11 @@ def _distrust(conversation: Conversation) -> str:
 
 
 def _leak(tool: Tool, call: Call, conversation: Conversation) -> str:
-    if addresses := [str(call.step.args.get(name)) for name in tool.holding("url")]:
+    if addresses := [str(call.step.args.get(name)) for name in tool.holding("url") if call.step.args.get(name)]:
         is_known = all(provenance.is_known_address(url, conversation) for url in addresses)
         return "" if is_known else "This address came from neither you nor a search. Fetching it could send data away."
-    with suppress(Invalid):
-        is_own = all(provenance.is_own(text, conversation) for text in tool.parse(call.step.args).sent())
-        if not is_own and provenance.has_read(conversation):
-            return "This passes on words that you did not write, and they may come from your files or notes."
+    if provenance.has_read(conversation) and not all(
+        provenance.is_own(text, conversation) for text in _sent(tool, call)
+    ):
+        return "This passes on words that you did not write, and they may come from your files or notes."
     return ""

@@ -20,7 +20,7 @@ from daat_locus.core.errors import DiskFull, Problem
 from daat_locus.core.model import Model, Role
 from daat_locus.core.plan import APPLY, Step
 from daat_locus.core.tool import LASTING, Effect, Occasion
-from daat_locus.core.turn import Call
+from daat_locus.core.turn import Call, Turn
 from daat_locus.providers.models import Models
 from daat_locus.runtime import consent
 from daat_locus.runtime.gate import Events, Gate, Order
@@ -76,9 +76,10 @@ class Driver:
         finally:
             self._gate.release(self.turn.id)
 
-    async def cancel(self) -> None:
+    async def cancel(self, spoken: str) -> None:
+        """`spoken` is what has streamed of its answer."""
         await self.mark_unknown("It was stopped.")
-        await self.record(reply.stopped(self.turn, "Stopped."))
+        await self.record(reply.stopped(self.turn, f"{spoken.strip()}\n\nStopped."))
         self._gate.release(self.turn.id, with_checkpoint=True)
 
     async def model(self, role: Role) -> Model:
@@ -95,6 +96,8 @@ class Driver:
         return MeteredModel(pending.result(), self.meter)
 
     async def record(self, event: e.Event) -> None:
+        if isinstance(event, e.TurnEnded) and self.turn.parts:
+            event = reply.after_part(self.turn, event)
         if isinstance(event, e.TurnEnded) and (cause := self.turn.queued.scheduled) and cause.late:
             event.answer += reply.late_note(cause)
         event.turn, event.usage = self.turn.id, event.usage or self.meter.take()
@@ -110,8 +113,8 @@ class Driver:
         self.meter.publish(message)
 
     async def look(self, conversation: Conversation, chosen: e.IntentChosen) -> e.IntentChosen:
-        small = (await self.model("planner")).profile.small
-        return await self._knowledge.look(self._gate.workspace(self._root), conversation, chosen, small)
+        model = await self.model("planner")
+        return await self._knowledge.look(self._gate.workspace(self._root), conversation, chosen, model)
 
     async def perform(self, conversation: Conversation, calls: Sequence[Call]) -> None:
         effects = [await self._gate.effects(call.step, self._root) for call in calls]
@@ -177,6 +180,7 @@ class Driver:
             turn.seen,
             turn.seen_whole,
             turn.queued.author,
+            next(((each.text, steps) for each in reversed(self._turns[:-1]) if (steps := _job_of(each))), ("", ())),
         )
         approved = call.approval.fingerprint if call.approval and call.decision else None
         return Order(
@@ -190,7 +194,7 @@ class Driver:
         return replace(
             order,
             refusal=consent.refusal(tool, conversation, (await self.model("planner")).profile.small),
-            is_implied=consent.is_implied(tool, call, effects, self.turn),
+            is_implied=consent.is_implied(tool, call, effects, conversation),
             insistence=consent.insistence(tool, call, effects, conversation),
         )
 
@@ -198,6 +202,16 @@ class Driver:
         async with aclosing(events):
             async for event in events:
                 await self.record(event)
+
+
+def _job_of(turn: Turn) -> list[Step]:
+    """The steps that made a turn's result, without those that only looked or were tried in vain."""
+    rounds = reversed(turn.attempts if turn.status == "done" and not turn.undone else [])
+    kept = takewhile(lambda each: not (each.refusal or (each.judged and each.judged.drops_draft)), rounds)
+    calls = [call for attempt in reversed(list(kept)) for call in attempt.calls if call.succeeded]
+    calls = [call for call in calls if call.started and Effect.KEEPS not in call.started.effects]
+    acting = [c for c in calls if c.finished and (c.finished.rehearsed or c.is_lasting)]
+    return [call.step for call in acting or calls[-1:]]
 
 
 async def _collected(events: Events) -> list[e.Event]:

@@ -91,21 +91,24 @@ class Gate:
             tool, arguments = self._parsed(order.step)
             if order.refusal:
                 raise Problem(order.refusal)
-            insistence = order.insistence
+            provided = [workspace, order.occasion, *self._services]
+            review = await tool.reviewed(arguments, provided)
+            insistence = order.insistence or review.doubt
             if checkpointed:
                 insistence = insistence or self.sandbox.gap(order.root, writes=True) or ""
                 insistence = await self._checkpoint(order, None) or insistence
             runs_code = Effect.RUNS_CODE in effects
             reads = await asyncio.to_thread(workspace.paths.outside, previews.shown(order.step)) if runs_code else []
             if reads or insistence or (is_live and not order.is_implied):
-                fingerprint = await asyncio.to_thread(previews.fingerprint, order.step, order.root)
+                fingerprint = await asyncio.to_thread(previews.fingerprint, order.step, order.root, review.doubt)
                 if reads or fingerprint != order.approved:
                     reason = insistence or (await self._obstacle(order.root) if runs_code else "")
-                    yield self._question(order, effects, reason, previews.shown(order.step), fingerprint, reads)
+                    shown = review.preview or previews.shown(order.step)
+                    yield self._question(order, effects, reason, shown, fingerprint, reads)
                     return
             rehearsed = not is_live and Effect.WRITES_WORKSPACE in effects
             yield e.ToolStarted(index=order.index, step=order.step, effects=sorted(effects), rehearsed=rehearsed)
-            result = await tool.run(arguments, [workspace, order.occasion, *self._services])
+            result = await tool.run(arguments, provided)
             finished = _finished(order, "ok" if result.ok else "failed", result)
             if rehearsed and (made := await asyncio.to_thread(workspace.draft.since_start)):
                 finished.rehearsed = made if result.ok else []

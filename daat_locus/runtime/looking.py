@@ -1,4 +1,4 @@
-"""Gathers what may bear on a request: files, notes, earlier conversations and MCP tools."""
+"""Gathers what may bear on a request: files, notes, earlier conversations, schedules and MCP tools."""
 
 import asyncio
 from collections.abc import Iterable
@@ -8,24 +8,23 @@ from daat_locus.agent import intent
 from daat_locus.agent.conversation import Conversation
 from daat_locus.core.errors import Problem
 from daat_locus.core.events import IntentChosen
+from daat_locus.core.model import Model
 from daat_locus.core.plan import Preview, Survey
 from daat_locus.core.text import clip
-from daat_locus.core.tool import Occasion, Tool
+from daat_locus.core.tool import Occasion, ScheduleEdit, Tool
 from daat_locus.indexing.indexer import Indexer
 from daat_locus.rehearsal.workspace import Workspace
+from daat_locus.runtime.recall import Recall
+from daat_locus.schedules.book import Schedules, describe
 from daat_locus.search import files
-from daat_locus.search.index import leading, rank, weight, words
-from daat_locus.search.store import Found
+from daat_locus.search.index import leading, rank, weight
+from daat_locus.search.store import FAIR, STRONG, WEAK, Found, near_best
 from daat_locus.tools.previews import ROOM, TABLES, preview, reading_of
 from daat_locus.tools.text_files import omission
 
 READ_REQUEST = 2000
-NOTE_LINES, LONGEST_NOTE_LINE = 3, 600
-TELLING_MATCH = 0.6
-# A greeting resembles every other greeting.
-FEWEST_WORDS = 4
-# A passage's score is its cosine, and about as much again for the request's words.
-WEAK, FAIR, STRONG, MARGIN, CLEAR_LEAD = 0.4, 0.55, 0.85, 0.25, 0.12
+TELLING_MATCH, CLEAR_LEAD = 0.6, 0.12
+SHOWN_SCHEDULES = 6
 ELSEWHERE = ("chat", "calculate", "keep", "web", "outside")
 MOST_NAMED, MATCHES, SHOWN_LINE = 20, 3, 70
 # Each by whether the model is small.
@@ -37,15 +36,15 @@ PASSAGE_ROOM = {True: 750, False: 4000}
 
 class Look:
     def __init__(
-        self, workspace: Workspace, index: Indexer, conversation: Conversation, chosen: IntentChosen, small: bool
+        self, workspace: Workspace, index: Indexer, conversation: Conversation, chosen: IntentChosen, model: Model
     ) -> None:
         self._workspace, self._index, self._conversation = workspace, index, conversation
-        self._chosen, self._small, turn = chosen, small, conversation.turn
+        self._chosen, self._model, self._small, turn = chosen, model, model.profile.small, conversation.turn
         self._text = turn.text[:READ_REQUEST]
         self._occasion = Occasion(request=self._text, timezone=turn.queued.timezone or "UTC")
         self._recent = [name for each in conversation.turns[-2:-1] for name in sorted(each.seen)[:MOST_NAMED]]
 
-    async def survey(self) -> Survey:
+    async def survey(self, recall: Recall, schedules: Schedules) -> Survey:
         workspace, conversation = self._workspace, self._conversation
         if not workspace.root.is_dir():
             raise Problem(
@@ -55,11 +54,17 @@ class Look:
         found = Survey(named=(await asyncio.to_thread(files.named_in, self._text, names))[:MOST_NAMED])
         hits = await self._index.in_files(workspace, names, self._text)
         best = hits[0].score if hits else 0
+        is_timed, noted = self._chosen.label == "set_reminder", 0.0
         if not conversation.shared:
-            found.notes = await self._memories(best)
+            to_beat = STRONG + 0.2 if found.named else best
+            found.notes, noted = await recall.find(self._model, conversation, self._chosen, self._text, to_beat)
+        if is_timed or any(isinstance(e, ScheduleEdit) for t in conversation.turns[-2:-1] for e in t.edits_in_force):
+            found.schedules = self._schedules(schedules)
+        hits = hits if best >= (max(noted, STRONG) if is_timed else noted) else []
         await (self._show_named(found) if found.named else self._show_hits(found, hits))
         # Reading is most of a turn's time, so file names are left out where they cannot help.
-        is_answered = found.previews and not found.named and best >= STRONG and found.previews[0].rest
+        is_quoted = found.previews and not found.named and best >= STRONG and found.previews[0].rest
+        is_answered = is_quoted or (found.notes and best < WEAK and intent.chance(self._chosen, *intent.CHANGING) < 0.5)
         if found.named or (
             not is_answered and (found.previews or found.matches or not intent.is_surely(self._chosen, *ELSEWHERE))
         ):
@@ -72,18 +77,13 @@ class Look:
         found.tools = _matching_tools(conversation.tools.values(), self._text)[: OFFERED_TOOLS[self._small]]
         return found
 
-    async def _memories(self, best_of_files: float) -> list[str]:
-        notes = [
-            hit for hit in _near_best(await self._index.in_notes(self._text)) if hit.share > 0.3 or hit.score >= 0.6
-        ]
-        lines = [hit.text[:LONGEST_NOTE_LINE] for hit in notes[:NOTE_LINES]]
-        if not lines and intent.chance(self._chosen, "find", "chat") >= 0.5 and len(words(self._text)) >= FEWEST_WORDS:
-            needed = max(FAIR if self._chosen.intent == "find" else STRONG, best_of_files)
-            talk = await self._index.in_conversations(self._text, self._conversation.id)
-            # The same question asked before tells nothing new.
-            talk = [hit for hit in talk if self._text[:200] not in hit.text and hit.score >= needed]
-            lines = [f"In a conversation on {hit.place}: {hit.text}" for hit in talk[:1]]
-        return lines
+    def _schedules(self, schedules: Schedules) -> list[str]:
+        """Those that the last turn set or that hold words of the request. Shown others, a small model moves one."""
+        found, turns = schedules.seen_from(self._conversation.id), self._conversation.turns[-2:-1]
+        recent = {edit.id for turn in turns for edit in turn.edits_in_force if isinstance(edit, ScheduleEdit)}
+        hits = [hit.row for hit in rank(self._text, [each.text for each in found]) if max(map(weight, hit.words)) > 0.3]
+        chosen = [*(each for each in found if each.id in recent), *(found[row] for row in hits)]
+        return list(dict.fromkeys(f"- {clip(describe(each), 300)}" for each in chosen))[:SHOWN_SCHEDULES]
 
     async def _show_named(self, found: Survey) -> None:
         for name in found.named[: PREVIEWS[self._small] * (not intent.is_surely(self._chosen, "organize", "delete"))]:
@@ -96,12 +96,12 @@ class Look:
                 await self._index.in_file(self._workspace, name, self._text) if shown.rest and self._is_asking else []
             )
             is_telling = hits and hits[0].score >= FAIR and not hits[0].omitted
-            found.previews.append(self._passages(_near_best(hits))[0] if is_telling else shown)
+            found.previews.append(self._passages(near_best(hits))[0] if is_telling else shown)
 
     async def _show_hits(self, found: Survey, hits: list[Found]) -> None:
         is_elsewhere = self._chosen.intent in ELSEWHERE and self._chosen.intent != "keep"
         needed = STRONG if is_elsewhere or self._recent else WEAK
-        hits = _near_best(hits) if hits and hits[0].score >= needed else []
+        hits = near_best(hits) if hits and hits[0].score >= needed else []
         firsts = list({hit.name: hit for hit in reversed(hits)}.values())
         firsts = sorted(firsts, key=lambda hit: -hit.score)[:MATCHES]
         found.likely = [hit.name for hit in firsts] if firsts and firsts[0].score >= FAIR else []
@@ -145,10 +145,6 @@ class Look:
         return listing + [
             f"{each}/.git/".lstrip("/") for each in folders if (self._workspace.root / each / ".git").exists()
         ]
-
-
-def _near_best(hits: list[Found]) -> list[Found]:
-    return [hit for hit in hits if hit.score >= hits[0].score - MARGIN]
 
 
 def _best_line(hit: Found) -> str:

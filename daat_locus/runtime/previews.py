@@ -12,9 +12,9 @@ def shown(step: Step) -> str:
     return "\n".join(str(value) if len(given) == 1 else f"{name}: {value}" for name, value in given.items())
 
 
-def fingerprint(step: Step, root: Path) -> str:
+def fingerprint(step: Step, root: Path, doubt: str = "") -> str:
     """A command is bound to the files that it names, such as the script that it runs."""
-    digest = hashlib.sha256(step.model_dump_json().encode())
+    digest = hashlib.sha256(f"{step.model_dump_json()}{doubt}".encode())
     words = [word for value in step.args.values() if isinstance(value, str) for word in (value, *value.split())]
     for path in filter(os.path.isfile, (root / word.strip("'\";") for word in words[:200])):
         digest.update(os.fsencode(path.resolve()))

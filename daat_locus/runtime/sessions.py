@@ -1,17 +1,21 @@
 """Creating, naming, compacting and deleting conversations."""
 
 import asyncio
+import hashlib
 import logging
 from collections.abc import AsyncIterable, Callable
+from contextlib import suppress
 from pathlib import Path
 
 from daat_locus.agent import compaction
 from daat_locus.config.settings import Settings
 from daat_locus.core import events as e
-from daat_locus.core.errors import Conflict, DiskFull, Forbidden, Invalid, Problem
+from daat_locus.core.changes import net_changes
+from daat_locus.core.errors import Conflict, DiskFull, Forbidden, Invalid, NotFound, Problem
 from daat_locus.core.text import clip
 from daat_locus.core.turn import Turn
 from daat_locus.providers.models import Models
+from daat_locus.rehearsal.workspace import Workspace
 from daat_locus.runtime.gate import Gate
 from daat_locus.runtime.knowledge import Knowledge
 from daat_locus.runtime.streams import Streams
@@ -23,6 +27,8 @@ from daat_locus.store.log import Log, Session, new_id
 
 log = logging.getLogger(__name__)
 TITLE_LENGTH = 120
+DEFAULT_WORKSPACE = "default"
+"""Stands for a conversation's id, where only its workspace matters."""
 
 
 class Sessions:
@@ -58,7 +64,29 @@ class Sessions:
         return await self._store.create_session(title.strip(), root.resolve(), shared)
 
     def paths(self, session: str) -> Paths:
-        return self._gate().paths(Path(self._store.session(session).workspace))
+        return self.workspace(session).paths
+
+    def workspace(self, session: str) -> Workspace:
+        if session != DEFAULT_WORKSPACE:
+            return self._gate().workspace(Path(self._store.session(session).workspace))
+        root = self._settings().daemon.workspace.expanduser().resolve()
+        with suppress(OSError):  # whatever uses it will say so
+            root.mkdir(parents=True, exist_ok=True)
+        if not self._gate().paths(root).can_be_workspace:
+            raise Forbidden(f"{root} is protected, so it cannot be a workspace.", "Choose another folder.")
+        return self._gate().workspace(root)
+
+    def made_file(self, paths: Paths, turn: Turn, name: str) -> Path:
+        """Where the bytes are that a turn left in a file. It blocks."""
+        change = next((each for each in net_changes(turn.changes) if each.path == name), None)
+        if not change or not change.after or change.after.kind != "file":
+            raise NotFound(f"This turn made no file {name}.")
+        if (copy := self.stored_copy(change.after.content)).exists():
+            return copy
+        with suppress(Problem, OSError), (path := paths.own_file(name)).open("rb") as file:
+            if hashlib.file_digest(file, "sha256").hexdigest() == change.after.content:
+                return path
+        raise NotFound(f"{name} has changed since this turn, and that version is no longer kept.")
 
     def stored_copy(self, digest: str) -> Path:
         return self._gate().checkpoints.copies.path(digest)

@@ -7,14 +7,16 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
-from daat_locus.indexing.indexer import Indexer
 from daat_locus.providers.models import Models, ModelState
+from daat_locus.runtime.knowledge import Knowledge
 from daat_locus.sandbox.sandbox import Sandbox
 from daat_locus.store.log import Log
 
 
 class StatusView(BaseModel):
     ready: bool
+    failed: bool
+    """A model that is in use could not be loaded, or failed its last call."""
     version: str
     uptime_seconds: float
     models: list[ModelState]
@@ -28,12 +30,12 @@ class StatusView(BaseModel):
 
 
 class Status:
-    def __init__(self, store: Log, models: Models, index: Indexer, sandbox: Callable[[], Sandbox]) -> None:
+    def __init__(self, store: Log, models: Models, knowledge: Knowledge, sandbox: Callable[[], Sandbox]) -> None:
         self.warm = False
         self.connections: dict[str, str] = {}
         self.config_notices: list[str] = []
         self._store, self._models, self._sandbox = store, models, sandbox
-        self._index = index
+        self._index, self._recollection = knowledge.index, knowledge.recollection
         self._started = time.monotonic()
         self._version = version("daat-locus")
 
@@ -44,6 +46,7 @@ class Status:
         loaded = all(models.states[key].state == "ready" for key in models.roles.values())
         return StatusView(
             ready=self.warm and (loaded or models.engines.settings.passthrough),
+            failed=any(models.states[key].state == "failed" for key in models.roles.values()),
             version=self._version,
             uptime_seconds=round(time.monotonic() - self._started, 1),
             models=list(models.states.values()),
@@ -55,6 +58,6 @@ class Status:
                 *self.config_notices,
             ],
             open_turns=len(self._store.open_turns()),
-            index=self._index.progress,
+            index="The model is reading the notes." if self._recollection.is_reading else self._index.progress,
             connections=self.connections,
         )

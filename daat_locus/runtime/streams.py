@@ -22,9 +22,32 @@ class Streams:
     def __init__(self, log: Log) -> None:
         self._log = log
         self._followers: defaultdict[str, set[_Follower]] = defaultdict(set)
+        self._spoken: dict[str, tuple[str | None, str]] = {}
+        self._change = asyncio.Event()
         log.on_append = self._log_grew
 
+    def next_change(self) -> asyncio.Event:
+        """It is set when any conversation or notice next changes."""
+        return self._change
+
+    def note_change(self) -> None:
+        self._change.set()
+        self._change = asyncio.Event()
+
+    def speaking(self, session: str) -> tuple[str | None, str]:
+        """The turn whose answer is streaming, and the text so far."""
+        return self._spoken.get(session, (None, ""))
+
+    def spoken(self, session: str, turn: str | None) -> str:
+        return self.speaking(session)[1] * (self.speaking(session)[0] == turn)
+
+    def hush(self, session: str, turn: str) -> None:
+        if self.spoken(session, turn):
+            del self._spoken[session]
+
     def publish(self, session: str, message: Live) -> None:
+        if message.type == "text_delta":
+            self._spoken[session] = (message.turn, self.spoken(session, message.turn) + message.text)
         if followers := self._followers.get(session):
             position = self._log.last_seq(session)
             for follower in followers:
@@ -57,6 +80,7 @@ class Streams:
                 del self._followers[session]
 
     def _log_grew(self, session: str) -> None:
+        self.note_change()
         for follower in self._followers.get(session, ()):
             follower.log_grew = True
             follower.wake.set()

@@ -76,7 +76,7 @@ class Turns:
         _validate(request)
         async with self._lock(session):
             if idempotency_key and (earlier := self._store.turn_with_key(session, idempotency_key)):
-                if earlier.text != request.text:
+                if earlier.queued.text != request.text:
                     raise Conflict("This Idempotency-Key was used for another text.", "Use a new key.")
                 return earlier
             if len(self._store.open_turns(session)) >= MAX_OPEN_PER_SESSION or len(self._workers) >= MAX_OPEN:
@@ -138,11 +138,13 @@ class Turns:
             if self._store.turn(session, turn_id).status == "running":
                 await self._halt(session)
             if not self._store.turn(session, turn_id).ended:
+                spoken = self._streams.spoken(session, turn_id)
                 try:
-                    await self._driver(session, turn_id).cancel()
+                    await self._driver(session, turn_id).cancel(spoken)
                 except DiskFull:
                     self._gate().checkpoints.make_room()
-                    await self._driver(session, turn_id).cancel()
+                    await self._driver(session, turn_id).cancel(spoken)
+                self._streams.hush(session, turn_id)
         return self._store.turn(session, turn_id)
 
     async def cancel_all_by(self, author: int) -> None:
@@ -202,6 +204,7 @@ class Turns:
                             self.last_prompts.popitem(last=False)
                         before = driver.turn.usage
                         await driver.drive()
+                        self._streams.hush(session, turn_id)
                         self.spent += driver.turn.usage - before
                     except Exception as error:
                         log.exception("A turn could not be recorded, and will be tried again")

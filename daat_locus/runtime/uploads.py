@@ -7,7 +7,7 @@ import os
 from collections.abc import AsyncIterable
 from pathlib import Path
 
-from daat_locus.core.errors import Conflict, DiskFull
+from daat_locus.core.errors import Conflict, DiskFull, NotFound
 from daat_locus.sandbox.paths import Paths
 from daat_locus.store.checkpoints import Checkpoints
 
@@ -15,6 +15,8 @@ from daat_locus.store.checkpoints import Checkpoints
 async def receive(paths: Paths, checkpoints: Checkpoints, name: str, content: AsyncIterable[bytes]) -> str:
     """It never replaces a file: it takes the next free name, and returns that."""
     wanted = paths.writable(name, follow=False)
+    if not wanted.parent.is_dir() and paths.root.is_dir():
+        raise NotFound(f"There is no folder {paths.name(wanted.parent)}.")
     try:
         with checkpoints.litter.partial(paths.root) as partial:
             with partial.open("xb") as file:

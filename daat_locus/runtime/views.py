@@ -23,6 +23,7 @@ class ApprovalView(BaseModel):
     id: str
     session: str
     turn: str
+    seq: int
     step: Step
     effects: list[Effect]
     reason: str
@@ -59,12 +60,12 @@ def turn_view(session: str, turn: Turn) -> TurnView:
         id=turn.id,
         session=session,
         seq=turn.queued.seq,
-        text=turn.text,
+        text=turn.queued.text,
         status=turn.status,
         answer=turn.ended.answer if turn.ended else None,
         verdict=turn.ended.verdict if turn.ended else None,
         evidence=attempt.judged.evidence if attempt and attempt.judged else [],
-        plan=[step for each in turn.attempts for step in each.plan.steps],
+        plan=[step for each in turn.all_attempts for step in each.plan.steps],
         changed=[change.path for change in net_changes(turn.changes)],
         attachments=turn.attachments,
         approval=approval_view(session, turn),

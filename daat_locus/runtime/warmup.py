@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from typing import get_args
 
-from daat_locus.agent import context, digest, intent, judge, rephraser
+from daat_locus.agent import context, digest, dividing, intent, judge, noting, rephraser, timing
 from daat_locus.agent.conversation import Conversation
 from daat_locus.core.errors import ContextOverflow
 from daat_locus.core.model import Message, Request, Role, complete
@@ -20,6 +20,9 @@ async def warm_up(models: Models, tools: Mapping[str, Tool], persona: str) -> No
         ("intent", intent.prefix("writing")),
         *(("planner", context.prefix(loaded["planner"], blank, name)) for name in get_args(Intent)),
         *(("judge", judge.prefix(question)) for question in judge.QUESTIONS),
+        ("planner", timing.prefix()),
+        *(("intent", noting.prefix(name)) for name in noting.PROMPTS),
+        ("intent", dividing.prefix()),
         ("executor", digest.prefix()),
         ("rephraser", rephraser.prefix()),
     ]
@@ -29,5 +32,5 @@ async def warm_up(models: Models, tools: Mapping[str, Tool], persona: str) -> No
             models.states[model.profile.key].report("Reading the prompts into the cache", number / len(prefixes))
             with suppress(ContextOverflow):  # a turn will say so
                 await complete(model, Request(messages, max_tokens=0, undated=True, background=True))
-    for key in models.roles.values():
+    for key in [key for key in models.roles.values() if models.states[key].state != "failed"]:
         models.states[key].detail, models.states[key].progress = "", None

@@ -1,5 +1,6 @@
 """Reminders, scheduled tasks and watched pages, as they are stored."""
 
+import secrets
 from datetime import datetime
 from typing import Any, Literal
 from zoneinfo import ZoneInfo
@@ -7,22 +8,21 @@ from zoneinfo import ZoneInfo
 from pydantic import BaseModel
 
 from daat_locus.core.errors import NotFound
-from daat_locus.schedules.times import Timing
+from daat_locus.schedules.timing import Rule, Timing
 from daat_locus.store.log import Log
-
-COLUMNS = 'id, session, kind, text, "when", timezone, cron, seconds, next_at, paused, last_turn, failure, author'
 
 
 class Schedule(BaseModel):
     id: str
     session: str
+    """If that conversation is deleted, the next firing starts a new one."""
     kind: Literal["reminder", "task", "watch"]
     text: str
     """What to say, what to do, or the page's address."""
     when: str
     timezone: str
-    cron: str
-    seconds: int
+    cron: str = ""
+    seconds: int = 0
     next_at: datetime
     paused: bool = False
     last_turn: str = ""
@@ -30,10 +30,25 @@ class Schedule(BaseModel):
     """Why a watched page could not be fetched the last time."""
     author: int = 0
     """The Telegram user who set it."""
+    workspace: str = ""
+    shared: bool = False
+    rule: Rule | None = None
+    condition: str = ""
+    """What a watched page must come to say. Without one, any change is told."""
 
     @property
     def timing(self) -> Timing:
-        return Timing(self.next_at.astimezone(ZoneInfo(self.timezone)), self.cron, self.seconds)
+        return Timing(self.next_at.astimezone(ZoneInfo(self.timezone)), self.cron, self.seconds, self.rule)
+
+    def anew(self, text: str) -> "Schedule":
+        return self.model_copy(update={"id": secrets.token_hex(4), "text": text})
+
+    def timed(self, when: str, timing: Timing) -> "Schedule":
+        times = {"timezone": str(timing.first.tzinfo), "next_at": timing.first, "cron": "", "seconds": timing.seconds}
+        return self.model_copy(update=times | {"when": when, "rule": timing.rule})
+
+
+COLUMNS = ", ".join(f'"{name}"' for name in Schedule.model_fields)
 
 
 class ScheduleStore:
@@ -67,17 +82,30 @@ class ScheduleStore:
         return "".join(row[0] for row in self._log.query("SELECT page FROM schedules WHERE id = ?", schedule))
 
     async def add(self, schedule: Schedule, page: str) -> None:
-        values = (dict(schedule) | {"next_at": schedule.next_at.timestamp(), "page": page}).values()
+        """It takes the place of one with the same id."""
+        rule = schedule.rule and schedule.rule.model_dump_json()
+        values = (dict(schedule) | {"next_at": schedule.next_at.timestamp(), "rule": rule, "page": page}).values()
         await self._log.execute(
-            f"INSERT INTO schedules ({COLUMNS}, page) VALUES ({', '.join('?' * len(values))})", *values
+            f"REPLACE INTO schedules ({COLUMNS}, page) VALUES ({', '.join('?' * len(values))})", *values
         )
 
     async def update(self, schedule: str, **values: Any) -> None:
         assignments = ", ".join(f"{name} = ?" for name in values)
         await self._log.execute(f"UPDATE schedules SET {assignments} WHERE id = ?", *values.values(), schedule)
 
+    async def advance(self, fired: Schedule, following: datetime | None) -> None:
+        """Unless it was moved while it fired."""
+        is_same = "id = ? AND abs(next_at - ?) < 0.001", fired.id, fired.next_at.timestamp()
+        if following:
+            await self._log.execute(
+                f"UPDATE schedules SET next_at = ? WHERE {is_same[0]}", following.timestamp(), *is_same[1:]
+            )
+        else:
+            await self._log.execute(f"DELETE FROM schedules WHERE {is_same[0]}", *is_same[1:])
+
     async def delete(self, schedule: str) -> None:
         await self._log.execute("DELETE FROM schedules WHERE id = ?", schedule)
 
     def _select(self, clause: str, *parameters: object) -> list[Schedule]:
-        return [Schedule(**row) for row in self._log.query(f"SELECT {COLUMNS} FROM schedules {clause}", *parameters)]
+        rows = self._log.query(f"SELECT {COLUMNS} FROM schedules {clause}", *parameters)
+        return [Schedule(**dict(row) | {"rule": row["rule"] and Rule.model_validate_json(row["rule"])}) for row in rows]

@@ -1,213 +1,257 @@
-"""Resolves a time in plain English, in a person's zone."""
+"""Resolves a typed time in a person's zone. What cannot be sure is refused, with the reason."""
 
-import calendar
 import re
-from dataclasses import dataclass
-from datetime import UTC, date, datetime, time, timedelta
+from dataclasses import replace
+from datetime import UTC, datetime, time, timedelta
+from itertools import islice
+from typing import Any
+from zoneinfo import ZoneInfo
 
-from cronsim import CronSim
+from dateutil.relativedelta import relativedelta
+from dateutil.rrule import DAILY, MONTHLY, WEEKLY, YEARLY, rrule
 
 from daat_locus.core.errors import Invalid
 from daat_locus.core.text import spelled
+from daat_locus.core.zones import is_zone
+from daat_locus.schedules.phrases import EXAMPLES, FRACTIONS, PARTS_OF_DAY, Day, When, clauses, is_typed, parse
+from daat_locus.schedules.timing import Rule, Timing, on_the_clock
 
-AMOUNTS = dict(enumerate("one two three four five six seven eight nine ten eleven twelve".split(), 1))
-AMOUNTS |= {15: "fifteen", 20: "twenty", 30: "thirty", 40: "forty", 50: "fifty", 60: "sixty", 90: "ninety"}
-SPELLED: dict[str, float] = {word: number for number, word in AMOUNTS.items()}
-SPELLED |= {"a": 1, "an": 1, "other": 2, "a couple of": 2, "half a": 0.5, "half an": 0.5, "a quarter of an": 0.25}
-UNIT_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 604800}
-WEEKDAYS = "monday tuesday wednesday thursday friday saturday sunday".split()
-MONTHS = "january february march april may june july august september october november december".split()
-USUAL_HOURS = {"morning": 8, "afternoon": 15, "evening": 19, "night": 21}
-USUAL_HOUR = 9
-NEAR_HOURS = 5
+USUAL_CLOCK = time(9)
+# Without am or pm, an hour before this one is in the afternoon.
+EARLIEST_HOUR = 7
 SHORTEST_REPEAT = 60
-EXAMPLES = 'Give a time such as "in 20 minutes", "tomorrow at 9:00" or "every weekday at 7:30".'
-
-_AMOUNT = rf"\d{{1,6}}(?:\.\d+)?|(?:{'|'.join(sorted(SPELLED, key=len, reverse=True))})\b"
-_SPAN = rf"({_AMOUNT})[ -]?(seconds?|secs?|minutes?|mins?|hours?|hrs?|days?|weeks?|[smh])\b( and a half)?"
-_SPANS = rf"{_SPAN}(?:,? (?:and )?{_SPAN})*"
-_HOUR = rf"(?:\d\d?|{'|'.join(list(SPELLED)[:12])})"
-_HALF = r"(?: ?[ap]\.?m\b\.?)"
-_WEEKDAY = f"(?:{'|'.join(WEEKDAYS)}|weekday|weekend|workday)"
-_WEEKDAYS = rf"{_WEEKDAY}s?(?:(?:,|,? and| to| through) {_WEEKDAY}s?)*"
-_MONTH = f"(?:{'|'.join(f'{name}|{name[:3]}' for name in MONTHS)}|sept)"
-_DAY = r"\d\d?(?:st|nd|rd|th)?"
-_PART = f"(?:{'|'.join(USUAL_HOURS)})"
-PIECES = {
-    "delay": rf"(?:in|after) {_SPANS}(?: from now|'? time)?|{_SPANS} from now|for {_SPANS}"
-    rf"|in (?:{_AMOUNT}) (?:month|year)s?",
-    "interval": rf"(?:every|each) (?:{_SPANS}|(?:half[ -])?hour|minute)|hourly|once an hour",
-    "repeat": rf"(?:every|each) (?:{_WEEKDAYS}|{_PART}|day|week|month|year)|(?:on )?{_WEEKDAY}s(?:,? and {_WEEKDAY}s)*"
-    r"|daily|nightly|weekly|monthly|yearly|once a (?:day|week|month)",
-    "date": rf"(?:on )?(?:\d{{4}}-\d\d-\d\d|(?:the )?{_DAY} (?:of )?{_MONTH}\b(?:,? \d{{4}})?"
-    rf"|{_MONTH} (?:the )?{_DAY}\b(?![:.]\d)(?:,? \d{{4}})?|the \d\d?(?:st|nd|rd|th)(?: of)?)"
-    r"|on \d\d?[/.]\d\d?(?:[/.]\d{2,4})?",
-    "day": rf"today|(?:the )?day after tomorrow|tomorrow|next week|(?:on |next |this )?(?:{'|'.join(WEEKDAYS)})",
-    "clock": rf"(?:at )?(?:noon|midday|midnight|(?:half past|(?:a )?quarter (?:past|to)) {_HOUR}{_HALF}?"
-    rf"|\d\d?(?:[:.]\d\d)?{_HALF}|\d\d?:\d\d(?::\d\d)?)|at {_HOUR}(?:\.\d\d)?(?: o'?clock)?{_HALF}?",
-    "part": rf"tonight|(?:in the |this |at )?{_PART}",
-}
-PIECE = re.compile(
-    r"(?<![\w/:.-])(?:" + "|".join(f"(?P<{k}>{v})" for k, v in PIECES.items()) + r")(?![\w-]|\.\w)", re.I
-)
-# These change a time's meaning. They stay in the phrase, which is then refused.
-
-
-@dataclass(frozen=True)
-class Timing:
-    first: datetime
-    cron: str = ""
-    seconds: int = 0
-    """A repeat that the clock on the wall does not affect, unless it is whole days."""
-
-    def after(self, moment: datetime) -> datetime | None:
-        """The next time, in the zone of `first`."""
-        zone = self.first.tzinfo
-        if self.cron:
-            return next(CronSim(self.cron, moment.astimezone(zone)), None)
-        if not self.seconds:
-            return None
-        repeats = max(int((moment.timestamp() - self.first.timestamp()) // self.seconds), 0)
-        while (
-            due := _later(self.first, repeats * self.seconds, self.seconds % 86400 == 0)
-        ).timestamp() <= moment.timestamp():
-            repeats += 1
-        return due
+HORIZON = relativedelta(years=100)
+FREQUENCIES = {"days": DAILY, "weeks": WEEKLY, "months": MONTHLY, "years": YEARLY}
+SECONDS = {"seconds": 1, "minutes": 60, "hours": 3600}
 
 
 def resolve(phrase: str, now: datetime) -> Timing:
-    text = re.sub(r"(?<=\d)t(?=\d)", " ", " ".join(phrase.lower().split()))
-    found = [(str(piece.lastgroup), piece[0]) for piece in PIECE.finditer(text)]
-    pieces = dict(found)
-    if not text:
-        raise Invalid("The request gives no time.", EXAMPLES)
-    # A word that is passed over, such as a zone or "until", would give a wrong time.
-    if not pieces or len(pieces) < len(found) or PIECE.sub("", text).strip(" ,."):
-        raise Invalid(f'"{phrase}" is not one time that I can read.', EXAMPLES)
+    when = parse(phrase)
+    if when.zone and not is_zone(when.zone):
+        raise Invalid(f"I do not know the time zone {when.zone}.", "Give one such as Europe/Paris.")
+    now = now.astimezone(ZoneInfo(when.zone)) if when.zone else now
     try:
-        timing = _repeating(pieces, now) if {"repeat", "interval"} & pieces.keys() else Timing(_once(pieces, now))
-    except (ValueError, OverflowError, StopIteration) as error:
-        raise Invalid(f'"{phrase}" cannot be scheduled: {error or "there is no such day"}.', EXAMPLES) from None
+        timing = _timing(when, now)
+    except (ValueError, OverflowError) as error:
+        raise Invalid(f'"{phrase}" cannot be scheduled: {error}.', EXAMPLES) from None
     if timing.first.timestamp() <= now.timestamp():
         raise Invalid(f"{spelled(timing.first)} has passed.", EXAMPLES)
     return timing
 
 
-def _later(moment: datetime, seconds: float, by_wall_clock: bool) -> datetime:
-    start = moment if by_wall_clock else moment.astimezone(UTC)
-    return (start + timedelta(seconds=seconds)).astimezone(UTC).astimezone(moment.tzinfo)
+def moved(phrase: str, old: str, timing: Timing) -> str:
+    """A new time for a schedule keeps what it does not mention: "at 7 pm" keeps the day, or the repeat."""
+    given, due, repeats = clauses(phrase), timing.first, bool(timing.after(timing.first))
+    if "move" in given:
+        later = _later(due, parse(phrase).move)
+        if repeats and later.date() != due.date():
+            raise Invalid("That one repeats, so I cannot tell which days you mean.", "Give its new rule.")
+        given = {"at": f"at {later:%H:%M}"} | ({} if repeats else {"on": f"on {later:%-d %B %Y}"})
+    if "in" in given or "between" in given:
+        return phrase
+    if repeats and not is_typed(old):
+        if not parse(phrase).repeats:
+            raise Invalid(f"That one repeats {old}.", "Give the whole of its new rule.")
+        return phrase
+    kept = clauses(old) if repeats else {"on": f"on {due:%-d %B %Y}", "at": f"at {due:%H:%M}"}
+    if "every" in given or "shift" in given:
+        kept = {kind: clause for kind, clause in kept.items() if kind == "at"}
+    elif repeats and "on" in given and not parse(old).every:
+        given["every"] = given.pop("on").replace("on", "every", 1)
+    elif repeats and "on" not in given and parse(old).every and not parse(old).shift:
+        kept = {kind: clause for kind, clause in kept.items() if kind != "in"} | {"from": f"from {due:%-d %B %Y}"}
+    return " ".join((kept | given).values())
 
 
-def _amount(text: str) -> float:
-    return SPELLED.get(text) or float(text)
-
-
-def _seconds(text: str) -> float:
-    spans = re.findall(_SPAN, text)
-    return sum((_amount(amount) + 0.5 * bool(half)) * UNIT_SECONDS[unit[0]] for amount, unit, half in spans)
-
-
-def _clocks(pieces: dict[str, str]) -> list[time]:
-    """The likelier reading first, where the half of the day is not stated."""
-    text, words = pieces.get("clock", ""), " ".join(pieces.values())
-    part = next((name for name in USUAL_HOURS if name in words), "")
-    if not text or re.search("noon|mid", text):
-        return [time(0 if "midnight" in text else 12 if text else USUAL_HOURS.get(part, USUAL_HOUR))]
-    written, minutes = re.findall(rf"\b({_HOUR})(?:[:.](\d\d))?", text)[0]
-    hour = int(_amount(written))
-    if half := re.search(r"([ap])\.?m\b", text):
-        hours = [hour % 12 + 12 * (half[1] == "p") if hour <= 12 else hour]
-    elif written[0] == "0" or hour > 12:
-        hours = [hour]
-    elif part:
-        hours = [hour % 12 + 12 * (part != "morning" and not (part == "night" and hour % 12 < 5))]
-    else:
-        hours = [12, 0] if hour == 12 else [hour + 12, hour] if hour < 6 else [hour, hour + 12]
-    shift = timedelta(minutes=-15 if "quarter to" in text else 15 if "quarter" in text else 30 * ("half" in text))
-    return [(datetime(2000, 1, 2, each, int(minutes or 0)) + shift).time() for each in hours]
-
-
-def _dates(pieces: dict[str, str], today: date) -> list[date]:
-    """The days that may be meant, the nearest first."""
-    if text := pieces.get("date"):
-        if iso := re.search(r"\d{4}-\d\d-\d\d", text):
-            return [date.fromisoformat(iso[0])]
-        if re.search(r"\d[/.]\d", text):
-            raise ValueError("the day and the month could be either way round, so name the month")
-        day, *year = map(int, re.findall(r"\d+", text))
-        months = [number for number, name in enumerate(MONTHS, 1) if name[:3] in text] or range(1, 13)
-        years = year or range(today.year, today.year + 9)
-        return [date(y, m, day) for y in years for m in months if day <= calendar.monthrange(y, m)[1]]
-    text = pieces.get("day", "today" if pieces.get("part", "").startswith(("this", "tonight")) else "")
-    if named := [number for number, name in enumerate(WEEKDAYS) if name in text]:
-        ahead = (named[0] - today.weekday()) % 7
-        offsets = [ahead or 7] if "next" in text else [ahead, ahead + 7]
-    else:
-        offsets = (
-            [2]
-            if "after" in text
-            else [1]
-            if "tomorrow" in text
-            else [7]
-            if "week" in text
-            else [0]
-            if text
-            else [0, 1]
-        )
-    return [today + timedelta(offset) for offset in offsets]
-
-
-def _once(pieces: dict[str, str], now: datetime, repeats: bool = False) -> datetime:
-    clocks = _clocks(pieces)
-    # "7:30" may be a 24-hour time, so it means the evening only when that is near.
-    is_far = ":" in pieces.get("clock", "") and "day" not in pieces and clocks[-1].hour - now.hour > NEAR_HOURS
-    clocks = clocks[:1] if repeats or is_far else clocks
-    if delay := pieces.get("delay"):
-        in_days = not re.search(r"\d ?[smh]\b|sec|min|h(ou)?r", delay)
-        if re.search("month|year", delay):
-            raise ValueError("months and years differ in length, so give a date")
-        if {"date", "day"} & pieces.keys() or (len(pieces) > 1 and not in_days):
-            raise ValueError("it gives two times")
-        moment = _later(now, _seconds(delay), in_days)
-        return moment if len(pieces) == 1 else _later(datetime.combine(moment, clocks[0], now.tzinfo), 0, True)
-    days = _dates(pieces, now.date())
-    # After dark, "tonight at 1" and "midnight" fall on the next date.
-    is_small_hours = (
-        clocks[0].hour < 5 and "night" in " ".join(pieces.values()) and {"day", "date", "part"} & pieces.keys()
-    )
-    moments = [
-        _later(datetime.combine(day + timedelta(bool(is_small_hours)), clock, now.tzinfo), 0, True)
-        for day in days
-        for clock in (sorted(clocks) if day == now.date() else clocks[:1])
-    ]
-    moment = next((each for each in moments if each.timestamp() > now.timestamp()), None) or next(iter(moments))
-    if "date" in pieces and any(name in pieces.get("day", "") for name in {*WEEKDAYS} - {WEEKDAYS[moment.weekday()]}):
-        raise ValueError(f"that date is a {moment:%A}")
-    return moment
-
-
-def _repeating(pieces: dict[str, str], now: datetime) -> Timing:
-    if "delay" in pieces or {"repeat", "interval"} <= pieces.keys():
+def _timing(when: When, now: datetime) -> Timing:
+    today, step = _midnight(now), _seconds(when.every)
+    if when.every.keys() & SECONDS.keys() and step < SHORTEST_REPEAT:
+        raise ValueError("a job repeats at most once a minute, and by hours or by days")
+    if when.move or (when.shift and not when.days):
+        raise ValueError("it does not say from when to count")
+    if not when.repeats and (when.until or when.length or when.count > 1 or when.window or when.skipped):
+        raise ValueError("it does not say how often")
+    if when.delay and not (when.repeats or when.clocks or when.days):
+        return Timing(_later(now, when.delay))
+    if not (when.repeats or when.days or when.delay or when.clocks or when.start):
+        raise ValueError("it gives no time")
+    if when.delay.keys() & SECONDS.keys() and (not step or when.clocks or when.days):
         raise ValueError("it gives two times")
-    if text := pieces.pop("interval", ""):
-        seconds = int(_seconds(text) or (1800 if "half" in text else 3600 if "hour" in text else 60))
-        if seconds < SHORTEST_REPEAT:
-            raise ValueError("a job repeats at most once a minute")
-        return Timing(
-            _once(pieces, now, True) if pieces else _later(now, seconds, seconds % 86400 == 0), seconds=seconds
-        )
-    text, clock = pieces["repeat"], _clocks(pieces)[0]
-    start = next(iter(_dates(pieces, now.date())))
-    named = [WEEKDAYS.index(name) for name in re.findall("|".join(WEEKDAYS), text)]
-    if len(named) == 2 and re.search(" to | through ", text):
-        named = [(named[0] + step) % 7 for step in range((named[1] - named[0]) % 7 + 1)]
-    weekdays = ",".join(str(day + 1) for day in named)
-    if re.search("weekday|workday|weekend", text):
-        weekdays = "6,7" if "weekend" in text else "1-5"
-    elif "week" in text:
-        weekdays = str(start.isoweekday())
-    day = int(re.findall(r"\d+", pieces["date"])[0]) if "month" in text and "date" in pieces else start.day
-    day_of_month = ("L" if day == 31 else day) if re.search("month|year", text) else "*"
-    cron = f"{clock.minute} {clock.hour} {day_of_month} {start.month if 'year' in text else '*'} {weekdays or '*'}"
-    begins = datetime.combine(start, time(), now.tzinfo) - timedelta(seconds=1) if day_of_month == "*" else now
-    return Timing(next(CronSim(cron, max(now, begins))), cron)
+    # For a day that is named, "Friday in 2 weeks" counts weeks of the calendar.
+    start = _midnight(_later(now, when.delay)) if not when.start else _first(when.start, today)
+    start -= timedelta(start.weekday() * bool(when.days and "weeks" in when.delay))
+    if step and not (when.window or when.days or when.skipped or when.skipped_months or when.months):
+        timing = _interval(when, now, start, step)
+    else:
+        timing = _by_calendar(when, now, start, _clocks(when, now, step))
+    if not (ends := _end(when, timing, today)):
+        return timing
+    if ends.timestamp() < timing.first.timestamp():
+        raise ValueError("it ends before it begins")
+    return replace(timing, rule=(timing.rule or Rule()).model_copy(update={"ends": ends}))
+
+
+def _interval(when: When, now: datetime, start: datetime, step: int) -> Timing:
+    if not (when.clocks or when.start):
+        return Timing(_later(now, when.delay or when.every), seconds=step)
+    if len(when.clocks) > 1:
+        raise ValueError("it gives both an interval and several times of day")
+    first = datetime.combine(start, _clocks(when, now, 0)[0], now.tzinfo)
+    return Timing(on_the_clock(first + timedelta(first <= now)), seconds=step)
+
+
+def _by_calendar(when: When, now: datetime, start: datetime, clocks: list[time]) -> Timing:
+    months = set(when.months or range(1, 13)) - set(when.skipped_months)
+    rule = Rule(shift=when.shift, clocks=clocks, skipped=[str(_exception(*pair, start)) for pair in when.skipped])
+    if barred := sorted(set(range(1, 13)) - months):
+        rule.skipped.append(str(rrule(DAILY, start, bymonth=barred)))
+    days = when.days or [Day()]
+    if when.repeats and when.every and "years" not in when.every and len(days) == 1 and _is_one_date(days[0]):
+        start, days = _first(days[0], start), [Day()]  # "every month on 3 May" begins then
+    unit, interval = next(iter(when.every.items())) if when.every and not _seconds(when.every) else ("", 1)
+    if len(when.every) > 1 and unit:
+        raise ValueError("it gives two intervals")
+    days = [_like(start, unit) if day == Day() else day for day in days]
+    # The first day that is still to come sets the beat for the rest.
+    firsts = [_first_to_come(day, start, rule, now, is_fixed=_is_fixed(day, when)) for day in days]
+    for day, first in zip(days, firsts, strict=True):
+        if when.repeats:
+            rule.days.append(str(_recurrence(day, min(firsts), unit, interval, until=start + HORIZON)))
+        else:
+            rule.days += [str(rrule(DAILY, each, count=1)) for each in _run_of(day, first)]
+    if not (moment := next(rule.moments(now), None)):
+        if when.repeats:
+            raise ValueError("no day is left for it")
+        return Timing(datetime.combine(firsts[0], clocks[0], now.tzinfo) + _delta(when.shift))
+    timing = Timing(moment, rule=rule)
+    return timing if timing.after(moment) else Timing(moment)
+
+
+def _is_one_date(day: Day) -> bool:
+    return day.ahead is not None or bool(day.month and day.number)
+
+
+def _is_fixed(day: Day, when: When) -> bool:
+    """Such a day does not give way to the next of its kind when its time has passed."""
+    return not when.repeats and (day.ahead is not None or bool(day.year or when.shift or when.delay or when.start))
+
+
+def _run_of(day: Day, first: datetime) -> list[datetime]:
+    """Without a repeat, "Monday to Friday" is those five days, and "weekend" is its first."""
+    is_run = len(day.weekdays) > 2 and not day.place
+    following = (first + timedelta(step) for step in range(day.weekdays[-1] - first.weekday() + 1 if is_run else 1))
+    return list(following) or [first]
+
+
+def _like(start: datetime, unit: str) -> Day:
+    """The day that a repeat has if it names none."""
+    kinds = {"weeks": Day((start.weekday(),)), "months": Day(number=start.day)}
+    return (kinds | {"years": Day(number=start.day, month=start.month)}).get(unit, Day())
+
+
+def _recurrence(day: Day, start: datetime, unit: str = "", interval: int = 1, **more: Any) -> rrule:
+    own = "years" if day.month else "months" if day.place or day.number else "weeks" if day.weekdays else "days"
+    if unit not in ("", own) and not (unit == "days" and interval == 1):
+        raise ValueError(f"such a day comes by {own}, and not by {unit}")
+    if day.ahead is not None and more:
+        raise ValueError("it does not say how often")
+    if day.number:
+        # A month that is too short gives its last day.
+        more |= {"bymonthday": range(min(day.number, 28), day.number + 1), "bysetpos": -1}
+    elif day.weekdays:
+        more |= {"byweekday": day.weekdays, "bysetpos": day.place or None}
+    return rrule(FREQUENCIES[own], start, interval, bymonth=day.month or None, **more)  # type: ignore[arg-type]
+
+
+def _candidates(day: Day, start: datetime) -> list[datetime]:
+    if day.ahead is not None:
+        return [start + timedelta(day.ahead)]
+    leaps = {"day": relativedelta(days=1), "week": relativedelta(days=1, weekday=0)}
+    start += (leaps | {"month": relativedelta(months=1, day=1)}).get(day.later, relativedelta())
+    start = datetime(day.year, 1, 1) if day.year else start
+    found = list(islice(_recurrence(day, start), 1 if day.year else 9))
+    if day.number and day.weekdays and found[0].weekday() not in day.weekdays:
+        raise ValueError(f"{found[0]:%-d %B %Y} is a {found[0]:%A}")
+    return found
+
+
+def _first(day: Day, start: datetime) -> datetime:
+    return _candidates(day, start)[0]
+
+
+def _first_to_come(day: Day, start: datetime, rule: Rule, now: datetime, is_fixed: bool) -> datetime:
+    found = _candidates(day, start)[: 1 if is_fixed else None]
+    lasts = ((each, datetime.combine(each, max(rule.clocks), now.tzinfo) + _delta(rule.shift)) for each in found)
+    return next((each for each, last in lasts if last > now), found[0])
+
+
+def _exception(first: Day, last: Day, start: datetime) -> rrule:
+    if first == last and not _is_one_date(first):
+        return _recurrence(first, start)
+    begins = _first(first, start)
+    ends = _first(last, begins if last.ahead is None else start)
+    return rrule(DAILY, begins, until=ends)
+
+
+def _end(when: When, timing: Timing, today: datetime) -> datetime | None:
+    ends = []
+    if when.until:
+        begins = today if when.until.ahead is not None else _midnight(timing.first)
+        ends.append(datetime.combine(_first(when.until, begins), time.max, timing.first.tzinfo))
+    if when.length:
+        ends.append(_later(timing.first, when.length) - timedelta(seconds=1))
+    if when.count:
+        ends.append(timing.firings(when.count)[-1])
+    return min(ends, default=None)
+
+
+def _clocks(when: When, now: datetime, step: int) -> list[time]:
+    if step:
+        ends = [_clock(text)[0] for text in when.window or when.clocks[:1]] or [time.min]
+        first, last = (3600 * each.hour + 60 * each.minute for each in [*ends, time.max][:2])
+        if last <= first or step >= 86400:
+            raise ValueError("its hours must lie within one day")
+        return [(datetime.min + timedelta(seconds=second)).time() for second in range(first, last + 1, step)]
+    if when.window:
+        raise ValueError("it does not say how often between those hours")
+    readings = [_clock(text) for text in when.clocks] or [[USUAL_CLOCK]]
+    if len(readings) == 1 and not when.repeats and not when.delay and when.days in ([], [Day(ahead=0)]):
+        return [min((each for each in readings[0] if each > now.time()), default=readings[0][0])]
+    return sorted({each[0] for each in readings})
+
+
+def _clock(text: str) -> list[time]:
+    """The likelier reading first, where the half of the day is not stated."""
+    if text in PARTS_OF_DAY:
+        return [time.max.replace(microsecond=0) if text == "midnight" else time(PARTS_OF_DAY[text])]
+    amount, side, written, minutes, half = re.findall(
+        r"(?:(\w+) (to|past) )?(\d+):?(\d*) ?([ap]?)", text.replace("halb", "half to")
+    )[0]
+    hour, off = int(written), (FRACTIONS.get(amount) or int(amount or 0)) * (-1 if side == "to" else 1)
+    if hour > 24 or (hour > 12 and half == "a"):
+        raise ValueError(f"there is no such time as {text}")
+    if half and hour <= 12:
+        hours = [hour % 12 + 12 * (half == "p")]
+    elif written[0] == "0" or hour >= 12:
+        hours = [hour % 24]
+    else:
+        hours = [hour + 12] if hour < EARLIEST_HOUR else [hour, hour + 12]
+    return [(datetime(2000, 1, 2, each, int(minutes or 0)) + timedelta(minutes=off)).time() for each in hours]
+
+
+def _seconds(span: dict[str, int]) -> int:
+    return sum(count * SECONDS[unit] for unit, count in span.items()) if span.keys() <= SECONDS.keys() else 0
+
+
+def _delta(span: dict[str, int]) -> relativedelta:
+    return relativedelta(**span)  # type: ignore[arg-type]
+
+
+def _later(moment: datetime, span: dict[str, int]) -> datetime:
+    """Days keep the time on the clock, and hours are counted as they pass."""
+    start = moment.astimezone(UTC) if _seconds(span) else moment
+    return on_the_clock((start + _delta(span)).astimezone(moment.tzinfo))
+
+
+def _midnight(moment: datetime) -> datetime:
+    return datetime.combine(moment, time())

@@ -39,6 +39,8 @@ KEPT_MATRICES = 4
 # A vector takes a byte for each number. With so many, none comes near a third.
 SCALE = 3 * 127
 WORDS_WEIGHT, SOURCE_WEIGHT, NAME_WEIGHT = 0.7, 0.3, 0.15
+# A passage's score is its cosine, and about as much again for the request's words.
+WEAK, FAIR, STRONG, MARGIN = 0.4, 0.55, 0.85, 0.25
 ABSENT_WEIGHT, UNKNOWN_COSINE = 0.5, 0.3
 
 
@@ -74,6 +76,10 @@ class Found:
         meaning = UNKNOWN_COSINE if self.cosine is None else self.cosine
         is_named = any(len(word) > 2 and word in self.words for word in WORD.findall(Path(self.name).stem.casefold()))
         return meaning + WORDS_WEIGHT * self.share + SOURCE_WEIGHT * self.source_share + NAME_WEIGHT * is_named
+
+
+def near_best(hits: list[Found]) -> list[Found]:
+    return [hit for hit in hits if hit.score >= hits[0].score - MARGIN]
 
 
 def _paired(text: str) -> str:

@@ -1,25 +1,23 @@
-"""Routes about the daemon itself: health, login, status, metrics, tokens, persona, models and settings."""
+"""Routes about the daemon itself: health, login, status, metrics, tokens and pairing."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
-from typing import Annotated, Any
 
 import psutil
 from fastapi import APIRouter, Request, Response
 from fastapi.responses import PlainTextResponse
 from pydantic import BaseModel, Field
 
-from daat_locus.auth.certificate import Certificate
+from daat_locus.auth.certificate import Certificate, lan_addresses
+from daat_locus.auth.pairing import Pairings
 from daat_locus.auth.tokens import COOKIE_SECONDS, Scope, TokenInfo, Tokens
-from daat_locus.config import editing, loading
-from daat_locus.config.home import Home, write_atomically
-from daat_locus.core.errors import Forbidden, Invalid
-from daat_locus.runtime.pulls import Pulls, PullView
+from daat_locus.config.settings import DaemonSettings
+from daat_locus.core.errors import Conflict, Forbidden
 from daat_locus.runtime.status import Status, StatusView
 from daat_locus.runtime.turns import Turns
 from daat_locus.server.guard import COOKIE, client_address
 
 CERTIFICATE = "application/x-x509-ca-cert"
+LOOPBACK = ("127.0.0.1", "localhost", "::1")
 
 
 class Login(BaseModel):
@@ -32,35 +30,28 @@ class NewToken(BaseModel, extra="forbid"):
     expires_in_days: float | None = Field(None, gt=0, le=36500)
 
 
-class Persona(BaseModel, extra="forbid"):
-    text: Annotated[str, Field(max_length=20_000)]
+class PairingCode(BaseModel):
+    code: str
 
 
-class Pull(BaseModel, extra="forbid"):
-    spec: Annotated[str, Field(max_length=150)]
-    revision: Annotated[str, Field(pattern=r"^[A-Za-z0-9_./-]{1,40}$")] = "main"
-
-
-class SettingChange(BaseModel, extra="forbid"):
-    key: str
-    value: str = Field(description="TOML, or plain text. Empty restores the default.")
-
-
-class SettingList(BaseModel):
-    settings: list[editing.SettingView]
-    notices: list[str]
+class PairingView(BaseModel):
+    address: str
+    svg: str
+    """The address as a QR code."""
 
 
 def router(
-    home: Home,
-    tokens: Tokens,
-    status: Status,
-    turns: Turns,
-    pulls: Pulls,
-    certificate: Certificate,
-    reload: Callable[[], Awaitable[None]],
+    tokens: Tokens, status: Status, turns: Turns, certificate: Certificate, listening: DaemonSettings
 ) -> APIRouter:
-    routes = APIRouter()
+    routes, pairings = APIRouter(), Pairings(tokens)
+
+    async def admit(token: str, request: Request, response: Response) -> None:
+        caller = await tokens.verify(token, client_address(request))
+        if caller.scope != "full":
+            raise Forbidden("This token reaches only the /v1 routes.", "Use a token with the full scope.")
+        secure = request.url.scheme == "https" or request.headers.get("origin", "").startswith("https:")
+        cookie = tokens.issue_cookie(caller)
+        response.set_cookie(COOKIE, cookie, COOKIE_SECONDS, httponly=True, samesite="strict", secure=secure)
 
     @routes.get("/healthz")
     async def health() -> dict[str, bool]:
@@ -73,13 +64,8 @@ def router(
         return Response(certificate.pem, headers=headers, media_type=CERTIFICATE)
 
     @routes.post("/api/login", status_code=204)
-    async def log_in(body: Login, request: Request, response: Response) -> None:
-        caller = await tokens.verify(body.token.strip(), client_address(request))
-        if caller.scope != "full":
-            raise Forbidden("This token reaches only the /v1 routes.", "Use a token with the full scope.")
-        secure = request.url.scheme == "https" or request.headers.get("origin", "").startswith("https:")
-        cookie = tokens.issue_cookie(caller)
-        response.set_cookie(COOKIE, cookie, COOKIE_SECONDS, httponly=True, samesite="strict", secure=secure)
+    async def log_in(body: Login | PairingCode, request: Request, response: Response) -> None:
+        await admit(body.token.strip() if isinstance(body, Login) else pairings.redeem(body.code), request, response)
 
     @routes.post("/api/logout", status_code=204)
     async def log_out(request: Request, response: Response) -> None:
@@ -113,32 +99,32 @@ def router(
     async def revoke_token(name: str) -> None:
         tokens.revoke(name)
 
-    @routes.get("/api/persona")
-    async def read_persona() -> Persona:
-        return Persona.model_construct(text=home.read_persona())
+    @routes.post("/api/tokens/{name}/rotate")
+    async def rotate_token(name: str, request: Request, response: Response) -> Login:
+        """A browser that was logged in with it stays logged in."""
+        token, caller = tokens.rotate(name), request.state.caller
+        if caller.cookie_hash and not tokens.still_valid(caller):
+            await admit(token, request, response)
+        return Login(token=token)
 
-    @routes.put("/api/persona", status_code=204)
-    async def write_persona(body: Persona) -> None:
-        await asyncio.to_thread(write_atomically, home.persona.resolve(), body.text.encode())
+    @routes.post("/api/pairings")
+    async def offer_pairing(request: Request) -> PairingView:
+        """An address that logs one device in, once, within five minutes."""
+        import segno
 
-    @routes.get("/api/models")
-    async def list_model_files() -> dict[str, list[Any]]:
-        return {"installed": pulls.installed(), "pulls": pulls.all()}
-
-    @routes.post("/api/models")
-    async def pull_model(body: Pull) -> PullView:
-        return pulls.start(body.spec.strip(), body.revision)
-
-    @routes.get("/api/settings")
-    async def read_settings() -> SettingList:
-        return SettingList(settings=editing.describe(loading.load(home)), notices=status.config_notices)
-
-    @routes.patch("/api/settings")
-    async def change_setting(body: SettingChange) -> SettingList:
-        if editing.MASK in body.value:
-            raise Invalid("That is the mask, not the secret.", "Type the new value, or a reference such as $NAME.")
-        editing.update(home, {editing.split_key(body.key): editing.from_text(body.value.strip())})
-        await reload()
-        return await read_settings()
+        address = f"{_address_for_others(request, listening)}/login#pair={pairings.offer(request.state.caller)}"
+        picture = segno.make(address, error="m").svg_inline(scale=5, dark="#000", light="#fff", title="QR")
+        return PairingView(address=address, svg=picture)
 
     return routes
+
+
+def _address_for_others(request: Request, listening: DaemonSettings) -> str:
+    if request.url.hostname not in LOOPBACK:
+        return request.headers.get("origin") or f"{request.url.scheme}://{request.url.netloc}"
+    hosts = lan_addresses() if listening.host in ("0.0.0.0", "::") else [listening.host]
+    if not hosts or hosts[0] in LOOPBACK:
+        raise Conflict(
+            "No other device can reach the daemon.", "Join a network, set daemon.host to 0.0.0.0 and restart."
+        )
+    return f"https://{f'[{hosts[0]}]' if ':' in hosts[0] else hosts[0]}:{listening.port}"

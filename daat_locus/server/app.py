@@ -11,10 +11,12 @@ from daat_locus.auth.tokens import Tokens
 from daat_locus.config.settings import DaemonSettings
 from daat_locus.server import errors
 from daat_locus.server.guard import OPEN_PATHS, Guard
-from daat_locus.server.pages import WEBUI
+from daat_locus.server.pages import WEBUI, Pages
 
 
-def create_app(routers: Sequence[APIRouter], tokens: Tokens, settings: Callable[[], DaemonSettings]) -> FastAPI:
+def create_app(
+    routers: Sequence[APIRouter], tokens: Tokens, pages: Pages, settings: Callable[[], DaemonSettings]
+) -> FastAPI:
     failures: dict[int | str, dict[str, Any]] = {
         status: {"model": errors.ErrorBody, "description": "The cause and the remedy"} for status in ("4XX", "5XX")
     }
@@ -23,6 +25,7 @@ def create_app(routers: Sequence[APIRouter], tokens: Tokens, settings: Callable[
         app.include_router(router)
     app.mount("/static", StaticFiles(directory=WEBUI / "static"))
     errors.install(app)
+    app.state.pages = pages
     app.add_middleware(Guard, tokens=tokens, settings=settings)
     generate = app.openapi
 

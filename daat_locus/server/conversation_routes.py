@@ -7,12 +7,13 @@ from pydantic import BaseModel, Field
 
 from daat_locus.core.errors import Invalid
 from daat_locus.core.events import Event, RolledBack
-from daat_locus.core.text import COMMAND
+from daat_locus.core.text import is_command
 from daat_locus.core.turn import fold
 from daat_locus.runtime.sessions import Sessions
 from daat_locus.runtime.turns import Turns
 from daat_locus.runtime.views import ApprovalView, TurnRequest, TurnView, turn_view
 from daat_locus.server import markup
+from daat_locus.server.pages import Pages
 from daat_locus.slash.commands import CommandReply, Commands, Completion
 from daat_locus.store.log import Log, Session
 from daat_locus.undo.undoing import Undoing
@@ -69,11 +70,13 @@ class CompletionList(BaseModel):
 
 
 def refuse_command(text: str) -> None:
-    if COMMAND.fullmatch(text):
+    if is_command(text):
         raise Invalid("A slash command is not a message.", "Send it to POST /api/commands.")
 
 
-def router(store: Log, sessions: Sessions, turns: Turns, undoing: Undoing, commands: Commands) -> APIRouter:
+def router(
+    store: Log, sessions: Sessions, turns: Turns, undoing: Undoing, commands: Commands, pages: Pages
+) -> APIRouter:
     routes = APIRouter(prefix="/api")
 
     @routes.post("/sessions")
@@ -83,9 +86,12 @@ def router(store: Log, sessions: Sessions, turns: Turns, undoing: Undoing, comma
 
     @routes.get("/sessions")
     async def list_sessions(
-        q: Annotated[str, Query(max_length=200)] = "", limit: PageSize = 100, offset: Position = 0
+        q: Annotated[str, Query(max_length=200)] = "",
+        limit: PageSize = 100,
+        offset: Position = 0,
+        workspace: str | None = None,
     ) -> SessionList:
-        return SessionList(sessions=store.sessions(q.strip(), limit, offset))
+        return SessionList(sessions=store.sessions(q.strip(), limit, offset, workspace))
 
     @routes.get("/sessions/{session}")
     async def read_session(session: str) -> Session:
@@ -155,10 +161,13 @@ def router(store: Log, sessions: Sessions, turns: Turns, undoing: Undoing, comma
     @routes.post("/commands")
     async def run_command(body: CommandRequest) -> RenderedReply:
         reply = await commands.run(body.text, body.session, body.workspace)
-        return RenderedReply(**dict(reply), html=markup.markdown(reply.text))
+        return RenderedReply(**dict(reply), html=markup.markdown(pages.said(reply.text)))
 
     @routes.get("/completions")
     async def list_completions(session: str | None = None) -> CompletionList:
-        return CompletionList(completions=commands.completions(session))
+        found = commands.completions(session)
+        for each in found:
+            each.help = pages.said(each.help) if each.text.startswith("/") else each.help
+        return CompletionList(completions=found)
 
     return routes

@@ -4,14 +4,16 @@ import errno
 from collections.abc import Sequence
 from typing import Any
 
-from fastapi import FastAPI, Request
+from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 from pydantic import BaseModel
 from starlette.exceptions import HTTPException
+from starlette.requests import HTTPConnection
 
 from daat_locus.core.errors import DiskFull, Invalid, Problem
 
+DASHBOARD = "x-dashboard"
 OPENAI_TYPES = {401: "authentication_error", 403: "permission_error", 429: "rate_limit_error"}
 
 
@@ -34,9 +36,20 @@ def body(problem: Problem) -> dict[str, Any]:
     return ErrorBody(error=detail).model_dump()
 
 
-def response(problem: Problem, headers: Any = None) -> JSONResponse:
+def wants_page(connection: HTTPConnection) -> bool:
+    return connection.scope.get("method") == "GET" and "text/html" in connection.headers.get("accept", "")
+
+
+def response(problem: Problem, headers: Any = None, connection: HTTPConnection | None = None) -> Response:
+    """A browser gets a page, and the dashboard's scripts get its language."""
     extra = {401: {"WWW-Authenticate": "Bearer"}, 429: {"Retry-After": "5"}}.get(problem.status, {})
-    return JSONResponse(body(problem), problem.status, {**extra, **(headers or {})})
+    content = body(problem)
+    if connection and wants_page(connection):
+        page: Response = connection.app.state.pages.page("problem", problem.status, problem=problem)
+        return page
+    if connection and DASHBOARD in connection.headers:
+        content["error"]["message"] = connection.app.state.pages.said(problem)
+    return JSONResponse(content, problem.status, {**extra, **(headers or {})})
 
 
 def from_validation(faults: Sequence[Any]) -> Invalid:
@@ -47,25 +60,27 @@ def from_validation(faults: Sequence[Any]) -> Invalid:
 
 def install(app: FastAPI) -> None:
     @app.exception_handler(Problem)
-    async def on_problem(_: Request, problem: Problem) -> JSONResponse:
-        return response(problem)
+    async def on_problem(request: Request, problem: Problem) -> Response:
+        return response(problem, connection=request)
 
     @app.exception_handler(RequestValidationError)
-    async def on_invalid(request: Request, error: RequestValidationError) -> JSONResponse:
+    async def on_invalid(request: Request, error: RequestValidationError) -> Response:
         problem = from_validation(error.errors())
         problem.status = 400 if request.url.path.startswith("/v1/") else problem.status
-        return response(problem)
+        return response(problem, connection=request)
 
     @app.exception_handler(HTTPException)
-    async def on_http(_: Request, error: HTTPException) -> JSONResponse:
+    async def on_http(request: Request, error: HTTPException) -> Response:
         problem = Problem(f"{error.detail}.", "See /openapi.json.")
+        if wants_page(request) and error.status_code == 404:
+            problem = Problem("There is no page at this address.")
         problem.status, problem.code = error.status_code, "not_found" if error.status_code == 404 else "bad_request"
-        return response(problem, error.headers)
+        return response(problem, error.headers, request)
 
     @app.exception_handler(Exception)
-    async def on_other(_: Request, error: Exception) -> JSONResponse:
+    async def on_other(request: Request, error: Exception) -> Response:
         if isinstance(error, OSError) and error.errno == errno.ENOSPC:
-            return response(DiskFull("The disk is full.", "Free some space."))
+            return response(DiskFull("The disk is full.", "Free some space."), connection=request)
         problem = Problem("The daemon hit an internal error.", "See `daat-locus daemon logs`.")
         problem.status, problem.code = 500, "internal"
-        return response(problem)
+        return response(problem, connection=request)

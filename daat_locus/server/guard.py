@@ -4,6 +4,7 @@ import ipaddress
 import json
 import re
 from collections.abc import Callable
+from urllib.parse import quote, urlencode
 
 from starlette.datastructures import MutableHeaders
 from starlette.requests import HTTPConnection
@@ -17,7 +18,7 @@ from daat_locus.server import errors
 
 COOKIE = "daat_locus"
 OPEN_PATHS = re.compile(r"/healthz|/certificate\.pem|/login|/api/login|/static/[\w./-]+")
-UPLOAD_PATH = re.compile(r"/api/sessions/\w+/files")
+UPLOAD_PATH = re.compile(r"/api/sessions/\w+/files|/api/transcriptions")
 MAX_BODY = 4 << 20
 MAX_OPEN_BODY = 4 << 10
 MAX_UPLOAD = 1 << 30
@@ -68,7 +69,7 @@ class Guard:
 
         connection, is_socket = HTTPConnection(scope), scope["type"] == "websocket"
         is_open = not is_socket and OPEN_PATHS.fullmatch(scope["path"]) is not None
-        is_page = not is_socket and scope["method"] == "GET" and "text/html" in connection.headers.get("accept", "")
+        is_page = errors.wants_page(connection)
         try:
             if self._is_in_the_clear(connection):
                 address = str(connection.url.replace(scheme="wss" if is_socket else "https"))
@@ -88,7 +89,9 @@ class Guard:
             if not is_socket and not UPLOAD_PATH.fullmatch(scope["path"]):
                 receive = await _with_checked_body(connection, receive, MAX_OPEN_BODY if is_open else MAX_BODY)
         except Problem as problem:
-            refusal = RedirectResponse("/login", 303) if is_page and problem.status == 401 else errors.response(problem)
+            asked = f"{quote(scope['path'])}?{connection.url.query}".removesuffix("?")
+            login = RedirectResponse("/login" + f"?{urlencode({'next': asked})}" * (asked != "/"), 303)
+            refusal = login if is_page and problem.status == 401 else errors.response(problem, connection=connection)
             return await refusal(scope, receive, send_with_headers)
         self._sockets += is_socket
         try:

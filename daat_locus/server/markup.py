@@ -53,8 +53,8 @@ def diff(text: str) -> Markup:
 def transcript(session: Session, turns: list[Turn]) -> str:
     parts = [f"# {session.title or 'Conversation'}"]
     for turn in turns:
-        parts += ["## You", turn.text, "## daat-locus"]
-        for attempt in turn.attempts:
+        parts += ["## You", turn.queued.text, "## daat-locus"]
+        for attempt in turn.all_attempts:
             parts += [fenced(f"{step}\n{result.output}") for step, result in attempt.results]
             parts += [f"You denied this. {attempt.refusal.feedback}".strip()] if attempt.refusal else []
         parts += [turn.ended.answer, f"Verdict: {turn.ended.verdict}"] if turn.ended else [f"({turn.status})"]

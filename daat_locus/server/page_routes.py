@@ -1,29 +1,35 @@
 """The dashboard's pages. They only read; every change goes through the API."""
 
 import asyncio
+import functools
 from collections import deque
-from typing import Any
+from typing import Annotated, Any
+from zoneinfo import available_timezones
 
-from fastapi import APIRouter
+from fastapi import APIRouter, Query
 from fastapi.responses import HTMLResponse
 
 from daat_locus.auth.tokens import Tokens
 from daat_locus.config import editing, loading
-from daat_locus.core.errors import Problem
+from daat_locus.runtime import browsing
+from daat_locus.runtime.configuring import Configuring
 from daat_locus.runtime.knowledge import Knowledge
 from daat_locus.runtime.pulls import Pulls
+from daat_locus.runtime.sessions import DEFAULT_WORKSPACE, Sessions
 from daat_locus.runtime.status import Status
 from daat_locus.schedules.book import Schedules
-from daat_locus.server.assistant_routes import note_titles
 from daat_locus.server.conversation_routes import Position
+from daat_locus.server.file_routes import PICTURE_TYPES, Folder
 from daat_locus.server.pages import Pages
-from daat_locus.slash.commands import Commands
 from daat_locus.store.log import Log
+from daat_locus.store.notices import NoticeStore
 from daat_locus.store.telegram import TelegramStore
 
-TURNS_PER_PAGE = 8
+TURNS_PER_PAGE, MOST_TURNS = 8, 500
+SESSIONS_PER_PAGE, SHOWN_NOTICES, LISTED_NOTICES = 100, 3, 200
 PLOTTED_TURNS = 60
 LOG_LINES = 300
+Words = Annotated[str, Query(max_length=200)]
 
 
 def router(
@@ -31,20 +37,36 @@ def router(
     store: Log,
     knowledge: Knowledge,
     status: Status,
-    commands: Commands,
+    sessions: Sessions,
     tokens: Tokens,
     pulls: Pulls,
     schedules: Schedules,
+    configuring: Configuring,
 ) -> APIRouter:
-    routes = APIRouter(include_in_schema=False, default_response_class=HTMLResponse)
+    routes, notices = APIRouter(include_in_schema=False, default_response_class=HTMLResponse), NoticeStore(store)
 
-    def framed(name: str, code: int = 200, **values: Any) -> HTMLResponse:
-        frame = {"page": name, "sessions": store.sessions(), "daemon": status.view(), "session": None, "query": ""}
-        return pages.page(name, code, **(frame | {"default_workspace": commands.workspace(None)} | values))
+    def frame(query: str = "", current: str = "", most: int = SESSIONS_PER_PAGE) -> dict[str, Any]:
+        found = store.sessions(query, most + 1)
+        return {
+            "sessions": found[:most],
+            "more": most + SESSIONS_PER_PAGE if len(found) > most else 0,
+            "hits": store.hits(query, [each.id for each in found]),
+            "waiting": {session for session, _, state in store.open_turns() if state == "waiting"},
+            "unread": notices.sessions_with_unseen(),
+            "unseen": notices.latest(SHOWN_NOTICES, unseen_only=True),
+            "unseen_count": notices.count_unseen(),
+            "daemon": status.view(),
+            "query": query,
+            "current": current,
+        }
 
-    def page_of(session: str, before: int = 1 << 53) -> dict[str, Any]:
-        recent = store.recent_turns(session, TURNS_PER_PAGE + 1, before)
-        return {"turns": recent[-TURNS_PER_PAGE:], "has_older": len(recent) > TURNS_PER_PAGE}
+    def framed(name: str, page: str = "", **values: Any) -> HTMLResponse:
+        values = {"page": page or name, "session": None} | values
+        return pages.page(name, **frame(current=values["session"].id if values["session"] else ""), **values)
+
+    def page_of(session: str, before: int = 1 << 53, count: int = TURNS_PER_PAGE) -> dict[str, Any]:
+        recent = store.recent_turns(session, count + 1, before)
+        return {"turns": recent[-count:], "has_older": len(recent) > count, "session_id": session}
 
     @routes.get("/login")
     async def login() -> HTMLResponse:
@@ -52,57 +74,76 @@ def router(
 
     @routes.get("/")
     async def start() -> HTMLResponse:
-        return framed("chat", turns=[], has_older=False, after=0)
+        blank = {"turns": [], "has_older": False, "after": 0, "session_id": ""}
+        return framed("chat", **blank, default_workspace=configuring.running().daemon.workspace.expanduser())
 
     @routes.get("/c/{session}")
-    async def conversation(session: str) -> HTMLResponse:
-        try:
-            return framed("chat", session=store.session(session), after=store.last_seq(session), **page_of(session))
-        except Problem as problem:
-            return framed("problem", problem.status, problem=problem)
+    async def conversation(session: str, at: str = "") -> HTMLResponse:
+        count = min(max(store.turns_since(session, at), TURNS_PER_PAGE), MOST_TURNS)
+        about, after = store.session(session), store.last_seq(session)
+        return framed("chat", session=about, after=after, **page_of(session, count=count))
 
     @routes.get("/c/{session}/older")
     async def older_turns(session: str, before: Position) -> HTMLResponse:
         return pages.page("turns", **page_of(session, before))
 
-    @routes.get("/parts/sessions")
-    async def session_list(q: str = "", current: str = "") -> HTMLResponse:
-        return pages.page("session_list", sessions=store.sessions(q.strip()[:200]), query=q, current=current)
+    @routes.get("/c/{session}/turns/{turn}/files")
+    async def made_files(session: str, turn: str) -> HTMLResponse:
+        return framed("made", "files", session=store.session(session), item=store.turn(session, turn))
 
-    @routes.get("/parts/banner")
-    async def banner() -> HTMLResponse:
-        return pages.page("banner", daemon=status.view())
+    @routes.get("/parts/frame")
+    async def frame_parts(
+        q: Words = "", current: str = "", most: Annotated[int, Query(ge=1, le=100_000)] = 100
+    ) -> HTMLResponse:
+        return pages.page("parts", **frame(q.strip(), current, most))
 
-    @routes.get("/parts/models")
-    async def model_files() -> HTMLResponse:
-        return pages.page("model_files", installed=pulls.installed(), pulls=pulls.all())
+    @routes.get("/files")
+    async def files(
+        session: str = DEFAULT_WORKSPACE, path: Folder = "", q: Words = "", offset: Position = 0
+    ) -> HTMLResponse:
+        workspace, path = sessions.workspace(session), path.strip("/")
+        about = {"place": session, "root": workspace.root, "path": path, "words": q}
+        if q.strip():
+            return framed("files", **about, listing=await browsing.search(workspace, knowledge.index, q), offset=0)
+        if path and not workspace.is_folder(path):
+            is_picture = workspace.paths.own_file(path).suffix.lower() in PICTURE_TYPES
+            text, omitted = ("", "") if is_picture else await browsing.text_of(workspace, path)
+            return framed("file", "files", **about, is_picture=is_picture, text=text, omitted=omitted)
+        listing = await asyncio.to_thread(browsing.folder, workspace, path, offset)
+        return framed("files", **about, listing=listing, offset=offset, page_size=browsing.PAGE)
+
+    @routes.get("/notices")
+    async def notice_list() -> HTMLResponse:
+        return framed("notices", notices=notices.latest(LISTED_NOTICES))
 
     @routes.get("/schedules")
     async def schedule_list() -> HTMLResponse:
-        return framed("schedules", schedules=schedules.store.all())
+        found = schedules.store.all()
+        return framed("schedules", schedules=found, housed={s.session for s in found if store.has_session(s.session)})
 
     @routes.get("/notes")
-    async def notes(q: str = "", title: str = "") -> HTMLResponse:
+    async def notes(q: Words = "", title: str = "") -> HTMLResponse:
         book = knowledge.notes
-        try:
-            text = book.read(title) if title else None
-        except Problem as problem:
-            return framed("problem", problem.status, problem=problem)
-        titles = [] if title else await asyncio.to_thread(note_titles, book, q[:200])
-        return framed("notes", title=title, text=text, titles=titles, words=q, folder=book.folder)
+        titles = [] if title else await asyncio.to_thread(book.titles_with, q)
+        return framed(
+            "notes", title=title, text=book.read(title) if title else None, titles=titles, words=q, folder=book.folder
+        )
 
     @routes.get("/telegram")
     async def telegram() -> HTMLResponse:
         return framed("telegram", people=TelegramStore(store).people())
 
     @routes.get("/skills")
-    async def skills() -> HTMLResponse:
-        library, workspace = knowledge.skills, commands.workspace(None)
-        return framed("skills", skills=library.states(workspace), roots=library.roots(workspace))
+    async def skills(edit: str = "") -> HTMLResponse:
+        library, root = knowledge.skills, sessions.paths(DEFAULT_WORKSPACE).root
+        if edit:
+            return framed("skill", "skills", skill=library.find(root, edit))
+        return framed("skills", skills=library.states(root), roots=library.roots(root))
 
     @routes.get("/models")
     async def models() -> HTMLResponse:
-        return framed("models", installed=pulls.installed(), pulls=pulls.all())
+        about = {"saved": configuring.running(), "logins": configuring.logins}
+        return framed("models", installed=pulls.installed(), pulls=pulls.all(), **about)
 
     @routes.get("/persona")
     async def persona() -> HTMLResponse:
@@ -114,12 +155,8 @@ def router(
 
     @routes.get("/settings")
     async def settings() -> HTMLResponse:
-        try:
-            return framed(
-                "settings", settings=editing.describe(loading.load(knowledge.home)), file=knowledge.home.config
-            )
-        except Problem as problem:
-            return framed("problem", problem=problem)
+        described, zones = editing.describe(loading.load(knowledge.home)), await asyncio.to_thread(_zones)
+        return framed("settings", settings=described, file=knowledge.home.config, zones=zones)
 
     @routes.get("/logs")
     async def logs() -> HTMLResponse:
@@ -132,6 +169,11 @@ def router(
             (turn.ended.at - turn.queued.at, turn.usage) for turn in store.latest_turns(PLOTTED_TURNS) if turn.ended
         ]
         hits = [100 * usage.cached_tokens / max(usage.cached_tokens + usage.read_tokens, 1) for _, usage in ended]
-        return framed("status", latencies=[took.total_seconds() for took, _ in ended], hits=hits)
+        return framed("status", latencies=[took.total_seconds() for took, _ in ended], cached=hits)
 
     return routes
+
+
+@functools.cache
+def _zones() -> list[str]:
+    return sorted(available_timezones())

@@ -1,6 +1,7 @@
 """The WebSocket: events and text deltas out; turns, approvals and cancels in."""
 
 import asyncio
+import itertools
 import json
 import time
 from contextlib import aclosing, suppress
@@ -22,7 +23,7 @@ from daat_locus.server.pages import Pages
 from daat_locus.store.log import Log
 
 SEND_SECONDS = 20
-TOKEN_CHECK_SECONDS = 1
+TOKEN_CHECK_SECONDS, CHECKS_PER_PULSE = 1, 3
 REDRAW_SECONDS = 0.08
 REVOKED, DELETED, TOO_SLOW = 4401, 4404, 4408
 
@@ -49,20 +50,21 @@ ORDER: TypeAdapter[Order] = TypeAdapter(Annotated[Order, Field(discriminator="ty
 class _Drawing:
     """Adds the dashboard's HTML to each message of one socket."""
 
-    def __init__(self, store: Log, pages: Pages, session: str) -> None:
-        self._store, self._pages, self._session = store, pages, session
+    def __init__(self, store: Log, streams: Streams, pages: Pages, session: str) -> None:
+        self._store, self._streams, self._pages, self._session = store, streams, pages, session
         self._text, self._drawn_at = "", 0.0
 
-    def html(self, message: Event | Live) -> str | None:
+    async def html(self, message: Event | Live) -> str | None:
         if not isinstance(message, Live):
-            self._text = ""
-            return self._pages.turn(self._store.turn(self._session, message.turn)) if message.turn else None
-        if message.type == "text_delta":
-            self._text += message.text
-            if time.monotonic() - self._drawn_at > REDRAW_SECONDS:
-                self._drawn_at = time.monotonic()
-                return markup.markdown(self._text)
-        return None
+            turn = self._store.turn(self._session, message.turn) if message.turn else None
+            return turn and self._pages.turn(turn, self._session, self._streams.spoken(self._session, turn.id))
+        if message.type == "progress":
+            return self._pages.said(message.text)
+        if message.type != "text_delta" or self._streams.spoken(self._session, message.turn) in ("", self._text):
+            return None
+        await asyncio.sleep(self._drawn_at + REDRAW_SECONDS - time.monotonic())
+        self._text, self._drawn_at = self._streams.spoken(self._session, message.turn), time.monotonic()
+        return markup.markdown(self._text) if self._text else None
 
 
 def router(store: Log, streams: Streams, sessions: Sessions, turns: Turns, tokens: Tokens, pages: Pages) -> APIRouter:
@@ -91,11 +93,14 @@ def router(store: Log, streams: Streams, sessions: Sessions, turns: Turns, token
                 await socket.send_text(json.dumps(payload, ensure_ascii=False))
 
         async def write() -> int:
-            drawing = _Drawing(store, pages, session)
+            drawing = _Drawing(store, streams, pages, session)
             try:
+                if html and (so_far := streams.speaking(session))[1]:
+                    await send({"type": "text_delta", "turn": so_far[0], "html": markup.markdown(so_far[1])})
                 async with aclosing(streams.follow(session, after)) as messages:
                     async for message in messages:
-                        await send(message.model_dump(mode="json") | ({"html": drawing.html(message)} if html else {}))
+                        drawn = {"html": await drawing.html(message)} if html else {}
+                        await send(message.model_dump(mode="json") | drawn)
             except TimeoutError:
                 return TOO_SLOW
             except NotFound:
@@ -116,8 +121,13 @@ def router(store: Log, streams: Streams, sessions: Sessions, turns: Turns, token
             return 1000
 
         async def watch_token() -> int:
-            while tokens.still_valid(socket.state.caller):
+            """A page's script cannot see pings, so it gets a pulse that tells a quiet socket from a dead one."""
+            for count in itertools.count(1):
+                if not tokens.still_valid(socket.state.caller):
+                    break
                 await asyncio.sleep(TOKEN_CHECK_SECONDS)
+                if html and count % CHECKS_PER_PULSE == 0:
+                    await send({"type": "pulse"})
             return REVOKED
 
         await socket.accept()

@@ -9,17 +9,19 @@ from pathlib import Path
 import tomli_w
 
 from daat_locus.config.home import Home, write_atomically
-from daat_locus.core.errors import Conflict, NotFound
+from daat_locus.core.errors import Conflict, Invalid, NotFound
+from daat_locus.core.plan import Step
 from daat_locus.core.text import clip
-from daat_locus.search.index import rank, weight
-from daat_locus.skills.skill import Skill, read_skill
+from daat_locus.search.index import rank, weight, words
+from daat_locus.skills.recipes import steps_in
+from daat_locus.skills.skill import Skill, parse_skill, read_skill
 
 PROJECT_MARKERS = (".git", "AGENTS.md", "Cargo.toml", "package.json", "pyproject.toml", "go.mod")
 MAX_DEPTH = 6
 MAX_FOLDERS = 2000
 INDEX_CHARACTERS = {False: 8000, True: 800}  # by whether the model is small
 BODY_CHARACTERS = {False: 60_000, True: 4000}
-MENTION = re.compile(r"\$([A-Za-z0-9_:-]+)")
+NAME = re.compile(r"\w[\w .:-]{0,63}")
 COMMON_VARIABLES = frozenset({"HOME", "PATH", "USER", "SHELL", "PWD", "TMPDIR", "TEMP", "TMP", "LANG", "TERM"})
 OFFERED = 3
 CLEAR_MATCH = 1.75
@@ -92,9 +94,7 @@ class SkillLibrary:
         return "\n".join(["<skills>", guide, *lines, "</skills>"]) if lines else ""
 
     def for_request(self, workspace: Path, text: str, small: bool) -> str:
-        names = {name.rstrip(":-") for name in MENTION.findall(text)} - COMMON_VARIABLES
-        usable = [skill for skill in self.all(workspace) if not skill.fault and skill.name in names]
-        chosen = [skill for skill in usable if sum(other.name == skill.name for other in usable) == 1]
+        chosen = self._named(workspace, text)
         matching = [] if chosen else self._matching(workspace, text)
         # A small model does not think of reading a skill first, so code reads the clear match for it.
         if chosen := chosen or (matching[:1] if small else []):
@@ -103,6 +103,36 @@ class SkillLibrary:
                 f"Follow the skill {skill.name} ({skill.path.parent}):\n{clip(skill.body, room)}" for skill in chosen
             )
         return "\n".join(["Skills that may apply:", *map(_line, matching)]) if matching else ""
+
+    def saved_steps(self, workspace: Path, text: str) -> list[Step]:
+        """Those of the skill that the request asks for, if it adds nothing that could call for a change."""
+        for skill in (self._named(workspace, text) or self._matching(workspace, text))[:1]:
+            added = set(words(text)) - set(words(f"{skill.name} {skill.description} skill"))
+            is_whole = f"${skill.name}" in text or set(words(skill.description)) <= set(words(text))
+            if is_whole and not any(word.isdigit() or weight(word) >= 0.5 for word in added):
+                return steps_in(skill.body)
+        return []
+
+    def check_new(self, name: str) -> Path:
+        if not NAME.fullmatch(name):
+            raise Invalid(f"{name!r} cannot name a skill.", "Use up to 64 letters, digits, spaces and . _ : -")
+        if (path := self._home.skills / name / "SKILL.md").exists():
+            raise Conflict(f"There is already a skill named {name}.", "Choose another name.")
+        return path
+
+    def write(self, name: str, text: str, existing: Skill | None) -> None:
+        path = existing.path if existing else self.check_new(name)
+        if fault := parse_skill(text, path, name).fault:
+            raise Invalid(f"That is not a skill: {fault}.")
+        write_atomically(path, text.encode(), path.stat().st_mode & 0o777 if existing else 0o600)
+        self.reload()
+
+    def _named(self, workspace: Path, text: str) -> list[Skill]:
+        """At each $, the longest name that stands there whole. One that two skills share names neither."""
+        usable = [skill for skill in self.all(workspace) if not skill.fault and skill.name not in COMMON_VARIABLES]
+        names = "|".join(map(re.escape, sorted({skill.name for skill in usable}, key=len, reverse=True)))
+        found = re.findall(rf"\$({names})(?![:.-]?[A-Za-z0-9_])", text) if usable else []
+        return [s for s in usable if s.name in found and sum(other.name == s.name for other in usable) == 1]
 
     def _automatic(self, workspace: Path) -> list[Skill]:
         return [skill for skill, state in self.states(workspace) if state == "enabled"]

@@ -7,6 +7,8 @@ from typing import Any
 
 import yaml
 
+from daat_locus.core.errors import Conflict
+
 LARGEST = 1 << 20
 FRONTMATTER = re.compile(r"\s*---[ \t]*\n(.*?)^(?:---|\.\.\.)[ \t]*$\n?(.*)", re.DOTALL | re.MULTILINE)
 UNQUOTED_COLON = re.compile(r"""^([\w-]+):[ \t]+([^\s"'|>\[{].*:(?: .*)?)$""", re.MULTILINE)
@@ -22,22 +24,33 @@ class Skill:
     implicit: bool = True
     fault: str = ""
 
+    def source(self) -> str:
+        try:
+            return self.path.read_text(encoding="utf-8-sig")
+        except (OSError, UnicodeDecodeError):
+            raise Conflict(f"{self.path} cannot be read as UTF-8 text.") from None
+
 
 def read_skill(path: Path, folder_name: str) -> Skill:
     """A broken skill comes back with its fault."""
     try:
         if path.stat().st_size > LARGEST:
-            raise ValueError("it is over 1 MB")
-        match = FRONTMATTER.fullmatch(path.read_text(encoding="utf-8-sig"))
+            return Skill(folder_name, path, fault="it is over 1 MB")
+        return parse_skill(path.read_text(encoding="utf-8-sig"), path, folder_name)
+    except (OSError, UnicodeDecodeError) as error:
+        return Skill(folder_name, path, fault=str(error) if isinstance(error, OSError) else "it is not UTF-8 text")
+
+
+def parse_skill(text: str, path: Path, folder_name: str) -> Skill:
+    try:
+        match = FRONTMATTER.fullmatch(text)
         if not match:
             raise ValueError("it does not begin with frontmatter between two --- lines")
         fields = _fields(match[1])
         name, description = fields.get("name") or folder_name, fields.get("description")
         if not isinstance(description, str) or not description.strip() or not isinstance(name, str):
             raise ValueError("its frontmatter needs a description, as text")
-    except UnicodeDecodeError:
-        return Skill(folder_name, path, fault="it is not UTF-8 text")
-    except (OSError, ValueError, RecursionError, yaml.YAMLError) as error:
+    except (ValueError, RecursionError, yaml.YAMLError) as error:
         return Skill(folder_name, path, fault=" ".join(str(error).split()))
     return Skill(name.strip(), path, " ".join(description.split()), match[2].strip(), _allows_implicit(path.parent))
 

@@ -11,6 +11,7 @@ from daat_locus.config.settings import Settings
 from daat_locus.core.errors import Conflict, Invalid, NotFound
 from daat_locus.core.text import COMMAND, counted, fenced
 from daat_locus.providers.models import Models
+from daat_locus.runtime.alarms import typed_time
 from daat_locus.runtime.knowledge import Knowledge
 from daat_locus.runtime.sessions import Sessions
 from daat_locus.runtime.status import Status
@@ -194,14 +195,16 @@ class Commands:
         prompts = ("\n\n".join(f"[{m.role}]\n{m.content}" for m in request.messages) for request in requests)
         return "\n\n".join(f"Call {number}:\n\n{fenced(text)}" for number, text in enumerate(dict.fromkeys(prompts), 1))
 
-    @command("schedules", "[list | pause ID | resume ID | delete ID]")
+    @command("schedules", "[list | pause ID | resume ID | move ID TIME | delete ID]")
     async def schedules(self, arguments: str, session: str | None) -> str:
-        """List, pause, resume or delete reminders and schedules."""
+        """List, pause, resume, move or delete reminders and schedules."""
         match arguments.split():
             case [] | ["list"]:
                 pass
             case ["pause" | "resume" as action, schedule]:
                 await self._schedules.set_paused(schedule, action == "pause")
+            case ["move", schedule, *when] if when:
+                await self._schedules.move(schedule, await typed_time(self._models, " ".join(when)))
             case ["delete", schedule]:
                 await self._schedules.delete(schedule)
             case _:

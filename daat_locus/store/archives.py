@@ -85,6 +85,7 @@ def _distrust_open_work(home: Home) -> None:
         for session, turn, _ in log.open_turns():
             await log.append(session, Restored(turn=turn))
         await log.execute("UPDATE telegram_inbox SET state = 'started' WHERE state = 'new'")
+        await log.execute("UPDATE deliveries SET state = 'unknown' WHERE state = 'waiting'")
 
     with closing(Log(home.database)) as log:
         asyncio.run(mark(log))

@@ -1,8 +1,10 @@
 """Conversations as append-only logs. The other tables are indexes, written in the same transaction."""
 
 import asyncio
+import json
 import secrets
 import sqlite3
+from collections import Counter
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
@@ -14,10 +16,12 @@ from pydantic import BaseModel
 from daat_locus.config.database import open_database, transaction
 from daat_locus.core import events as e
 from daat_locus.core.errors import NotFound
+from daat_locus.core.text import folded
 from daat_locus.core.turn import Turn, fold, status_after
 from daat_locus.store.schema import MIGRATIONS, OPEN
 
 T = TypeVar("T")
+MOST_SEARCH_WORDS = 8
 
 
 class Session(BaseModel):
@@ -41,6 +45,7 @@ class Log:
     def __init__(self, path: Path) -> None:
         self._writer = open_database(path, MIGRATIONS)
         self._reader = open_database(path, MIGRATIONS)
+        self._reader.create_function("folded", 1, folded, deterministic=True)
         self._thread = ThreadPoolExecutor(1, "log")
         self.on_append: Callable[[str], None] = lambda session: None
 
@@ -104,18 +109,32 @@ class Log:
     def has_session(self, session: str) -> bool:
         return bool(self.query("SELECT 1 FROM sessions WHERE id = ?", session))
 
-    def sessions(self, query: str = "", limit: int = 100, offset: int = 0) -> list[Session]:
-        """The most recently active first. A query matches titles, requests and replies."""
-        # The trigram index needs three characters.
-        match = "messages MATCH :phrase" if len(query) > 2 else "instr(lower(text), lower(:query))"
-        where = f"""WHERE instr(lower(title), lower(:query)) OR id IN (
-            SELECT session FROM events WHERE id IN (SELECT rowid FROM messages WHERE {match}))"""
-        rows = self._reader.execute(
-            f"SELECT * FROM sessions {where if query else ''} ORDER BY updated_at DESC LIMIT :limit OFFSET :offset",
-            {"query": query, "phrase": '"' + query.replace('"', '""').replace("\0", "") + '"'}
-            | {"limit": limit, "offset": offset},
-        )
-        return [Session(**row) for row in rows]
+    def sessions(
+        self, query: str = "", limit: int = 100, offset: int = 0, workspace: str | None = None
+    ) -> list[Session]:
+        """The most recently active first. Each of a query's words must be in the title, a request or a reply."""
+        words = _search_words(query)
+        tests = [
+            f"(instr(folded(title), folded(?)) OR id IN (SELECT session FROM events WHERE id IN ({_holders(word)})))"
+            for word in words
+        ]
+        values = [value for word in words for value in (word, _needle(word))]
+        where = " AND ".join(["workspace = coalesce(?, workspace)", *tests])
+        sql = f"SELECT * FROM sessions WHERE {where} ORDER BY updated_at DESC LIMIT ? OFFSET ?"
+        return [Session(**row) for row in self.query(sql, workspace, *values, limit, offset)]
+
+    def hits(self, query: str, sessions: list[str]) -> dict[str, str]:
+        """In each of those conversations, the latest of the turns that hold most of the query's words."""
+        counts = Counter[tuple[str, str, int]]()
+        for word in _search_words(query):
+            sql = f"""SELECT DISTINCT turns.session, turns.id, turns.seq FROM events JOIN turns ON turns.id = turn
+                WHERE events.id IN ({_holders(word)}) AND events.session IN (SELECT value FROM json_each(?))"""
+            counts.update(tuple(row) for row in self.query(sql, _needle(word), json.dumps(sessions)))
+        return {session: turn for session, turn, _ in sorted(counts, key=lambda row: (counts[row], row[2]))}
+
+    def turns_since(self, session: str, turn: str) -> int:
+        sql = "SELECT count(*) FROM turns WHERE session = ? AND seq >= (SELECT seq FROM turns WHERE id = ?)"
+        return int(self.query(sql, session, turn)[0][0])
 
     def events(self, session: str, after: int = 0, limit: int = -1) -> list[e.Event]:
         return self._events("session = ? AND seq > ? ORDER BY seq LIMIT ?", session, after, limit)
@@ -187,6 +206,19 @@ class Log:
         return [e.EVENT.validate_json(row[0]) for row in rows]
 
 
+def _search_words(query: str) -> list[str]:
+    return list(dict.fromkeys(query.replace("\0", " ").split()))[:MOST_SEARCH_WORDS]
+
+
+def _holders(word: str) -> str:
+    """The trigram index needs three characters."""
+    return f"SELECT rowid FROM messages WHERE {'messages MATCH ?' if len(word) > 2 else 'instr(folded(text), ?)'}"
+
+
+def _needle(word: str) -> str:
+    return '"' + word.replace('"', '""') + '"' if len(word) > 2 else folded(word)
+
+
 def _no_session(session: str) -> NotFound:
     return NotFound(f"There is no conversation {session}.", "List the conversations, or create one.")
 
@@ -208,3 +240,24 @@ def _insert(database: sqlite3.Connection, session: str, event: e.Event, idempote
     if isinstance(event, e.TurnQueued | e.TurnEnded):
         text = event.text if isinstance(event, e.TurnQueued) else event.answer
         database.execute("INSERT INTO messages (rowid, text) VALUES (?, ?)", (row_id, text))
+    if isinstance(event, e.ApprovalRequested | e.ApprovalDecided | e.TurnEnded):
+        _note_for_the_absent(database, session, event)
+
+
+def _note_for_the_absent(
+    database: sqlite3.Connection, session: str, event: e.ApprovalRequested | e.ApprovalDecided | e.TurnEnded
+) -> None:
+    """Nobody waits for what a schedule began, so it leaves a notice, in the same transaction."""
+    row = database.execute("SELECT body FROM events WHERE turn = ? ORDER BY seq LIMIT 1", (event.turn,)).fetchone()
+    if not row or not (cause := (queued := e.TurnQueued.model_validate_json(row[0])).scheduled):
+        return
+    answered = "UPDATE notices SET seen = 1, approval = '' WHERE session = ? AND turn = ? AND kind = 'approval'"
+    database.execute(answered, (session, event.turn))
+    if isinstance(event, e.ApprovalRequested):
+        about = ("approval", queued.text, event.id)
+    elif isinstance(event, e.TurnEnded) and event.status != "cancelled":
+        about = (cause.kind, event.answer, "")
+    else:
+        return
+    sql = "INSERT INTO notices (session, turn, kind, text, approval, author, at) VALUES (?, ?, ?, ?, ?, ?, ?)"
+    database.execute(sql, (session, event.turn, *about, queued.author, event.at.isoformat()))

@@ -50,4 +50,28 @@ MIGRATIONS = [
         BEGIN INSERT INTO briefs VALUES (new.id, {_BRIEF.format("new")}); END;
     INSERT INTO briefs SELECT id, {_BRIEF.format("events")} FROM events WHERE {_IS_BULKY.format("events")}
     """,
+    # A schedule outlives its conversation, so it keeps what a new one needs.
+    """
+    CREATE TABLE lasting_schedules (
+        id TEXT PRIMARY KEY, session TEXT NOT NULL, kind TEXT NOT NULL, text TEXT NOT NULL, "when" TEXT NOT NULL,
+        timezone TEXT NOT NULL, cron TEXT NOT NULL, seconds INTEGER NOT NULL, next_at REAL NOT NULL,
+        paused INTEGER NOT NULL, last_turn TEXT NOT NULL, failure TEXT NOT NULL, page TEXT NOT NULL,
+        author INTEGER NOT NULL, workspace TEXT NOT NULL, shared INTEGER NOT NULL, rule TEXT, condition TEXT NOT NULL);
+    INSERT INTO lasting_schedules SELECT schedules.*, workspace, shared, NULL, ''
+        FROM schedules JOIN sessions ON sessions.id = session;
+    DROP TABLE schedules;
+    ALTER TABLE lasting_schedules RENAME TO schedules;
+    CREATE INDEX schedules_by_time ON schedules (paused, next_at);
+    CREATE TABLE notices (
+        id INTEGER PRIMARY KEY AUTOINCREMENT, session TEXT NOT NULL REFERENCES sessions ON DELETE CASCADE,
+        turn TEXT NOT NULL, kind TEXT NOT NULL, text TEXT NOT NULL, approval TEXT NOT NULL, author INTEGER NOT NULL,
+        at TEXT NOT NULL, seen INTEGER NOT NULL DEFAULT 0, routed INTEGER NOT NULL DEFAULT 0);
+    CREATE INDEX unseen_notices ON notices (id) WHERE NOT seen;
+    CREATE INDEX unrouted_notices ON notices (id) WHERE NOT routed;
+    CREATE INDEX notices_by_session ON notices (session, turn);
+    CREATE TABLE deliveries (
+        notice INTEGER NOT NULL REFERENCES notices ON DELETE CASCADE, address TEXT NOT NULL, state TEXT NOT NULL,
+        tries INTEGER NOT NULL DEFAULT 0, due REAL NOT NULL DEFAULT 0, PRIMARY KEY (notice, address));
+    CREATE INDEX waiting_deliveries ON deliveries (due) WHERE state = 'waiting'
+    """,
 ]

@@ -15,6 +15,7 @@ from daat_locus.store.log import Log
 MAX_STRANGERS = 100
 # Telegram offers an update for one day, so after two it cannot come again.
 KEEP_SECONDS = 2 * 86400
+APPROVED = "You have been approved. Send me a request, or /help."
 Letter = dict[str, Any]
 
 
@@ -64,9 +65,11 @@ class TelegramStore:
 
     async def approve(self, code: str) -> Person:
         code = code.strip().upper()
-        if not await self._log.execute("UPDATE telegram_people SET approved = 1 WHERE code = ?", code):
+        if not (person := next((person for person in self.people() if person.code == code), None)):
             raise NotFound(f"Nobody has the pairing code {code}.", "Send the bot a message to get one.")
-        return next(person for person in self.people() if person.code == code)
+        letters = [{"text": APPROVED, "entities": list[Any](), "thread": None}] * (not person.approved)
+        await self._post(person.id, letters, "UPDATE telegram_people SET approved = 1 WHERE code = ?", code)
+        return person.model_copy(update={"approved": True})
 
     async def revoke(self, person: int) -> None:
         if not await self._log.execute("DELETE FROM telegram_people WHERE id = ?", person):

@@ -3,13 +3,14 @@
 import asyncio
 import logging
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from telegram import Bot, InlineKeyboardButton, InlineKeyboardMarkup, LinkPreviewOptions, MessageEntity
 from telegram.error import BadRequest, ChatMigrated, Forbidden, RetryAfter, TelegramError
 
-from daat_locus.core.errors import Problem
+from daat_locus.core.errors import NotFound, Problem
 from daat_locus.store.telegram import Letter, TelegramStore
 
 log = logging.getLogger(__name__)
@@ -26,9 +27,15 @@ def seconds_to_wait(error: RetryAfter) -> float:
 
 class Outbox:
     def __init__(
-        self, bot: Bot, store: TelegramStore, tasks: asyncio.TaskGroup, locate: Callable[[Letter], Path]
+        self,
+        bot: Bot,
+        store: TelegramStore,
+        tasks: asyncio.TaskGroup,
+        locate: Callable[[Letter], Path],
+        unfold: Callable[[int], list[Letter]],
     ) -> None:
         self._bot, self._store, self._tasks, self._locate = bot, store, tasks, locate
+        self._unfold = unfold
         self._sending: set[int] = set()
 
     def wake(self) -> None:
@@ -84,6 +91,11 @@ class Outbox:
             self._sending.discard(chat)
 
     async def _deliver(self, chat: int, letter: Letter) -> None:
+        if "notice" in letter:
+            with suppress(NotFound):  # its conversation was deleted
+                for part in self._unfold(letter["notice"]):
+                    await self.show(chat, part)
+            return
         if "file" not in letter:
             await self.show(chat, letter)
             return

@@ -12,6 +12,7 @@ from daat_locus.core.text import clip, fenced
 from daat_locus.core.turn import Turn
 from daat_locus.runtime.streams import Streams
 from daat_locus.store.log import Log
+from daat_locus.store.notices import Notice, NoticeStore
 from daat_locus.store.telegram import Letter, Link, TelegramStore
 from daat_locus.telegram.formatting import messages
 from daat_locus.telegram.outbox import Outbox
@@ -22,6 +23,36 @@ SENT_FILES = 5
 
 def letters_for(markdown: str, thread: int | None) -> list[Letter]:
     return [part | {"thread": thread} for part in messages(markdown)]
+
+
+def _approval_letters(event: e.ApprovalRequested, thread: int | None) -> list[Letter]:
+    about = f"**{event.step.tool} needs approval** ({', '.join(event.effects)}). {event.reason}"
+    letters = letters_for(f"{about}\n\n{fenced(event.preview or str(event.step))}", thread)
+    letters[-1]["buttons"] = [("Approve", f"approve {event.id}"), ("Deny", f"deny {event.id}")]
+    if event.folders:
+        letters[-1]["buttons"].append((clip(f"Always allow {', '.join(event.folders)}", 60), f"always {event.id}"))
+    return letters
+
+
+def _notice_buttons(notice: Notice) -> list[tuple[str, str]]:
+    snoozes = [("In 10 minutes", f"snooze {notice.id} 10"), ("In an hour", f"snooze {notice.id} 60")]
+    return [("Seen", f"seen {notice.id}"), *snoozes * (notice.kind == "reminder")]
+
+
+def notice_letters(log: Log, number: int) -> list[Letter]:
+    """For a notice from a conversation that is not in Telegram."""
+    notice = NoticeStore(log).get(number)
+    if notice.kind == "approval":
+        pending = log.turn(notice.session, notice.turn).pending_approval
+        is_waiting = pending and pending.id == notice.approval
+        return (
+            [*letters_for(fenced(notice.text), None), *_approval_letters(pending, None)]
+            if pending and is_waiting
+            else []
+        )
+    letters = letters_for(notice.text, None) or letters_for("Done.", None)
+    letters[-1]["buttons"] = _notice_buttons(notice)
+    return letters
 
 
 class Relay:
@@ -57,15 +88,11 @@ class Relay:
         if not (turn := self._turn_for(link, event.turn)):
             return []
         if isinstance(event, e.ApprovalRequested):
-            about = f"**{event.step.tool} needs approval** ({', '.join(event.effects)}). {event.reason}"
-            letters = letters_for(f"{about}\n\n{fenced(event.preview or str(event.step))}", link.thread)
-            letters[-1]["buttons"] = [("Approve", f"approve {event.id}"), ("Deny", f"deny {event.id}")]
-            if event.folders:
-                letters[-1]["buttons"].append(
-                    (clip(f"Always allow {', '.join(event.folders)}", 60), f"always {event.id}")
-                )
+            letters = _approval_letters(event, link.thread)
         else:
             letters = letters_for(event.answer, link.thread) or letters_for("Done.", link.thread)
+            if (notice := NoticeStore(self._log).of_turn(link.session, turn.id)) and notice.kind != "approval":
+                letters[-1]["buttons"] = _notice_buttons(notice)
             letters += [{"session": link.session, "file": path, "thread": link.thread} for path in _written(turn)]
             letters += [{"copy": each.content, "file": each.name, "thread": link.thread} for each in turn.attachments]
         letters[0]["edits"] = link.preview

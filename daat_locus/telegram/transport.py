@@ -5,6 +5,7 @@ import json
 import logging
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 from telegram import Bot, Message, Update
@@ -18,17 +19,20 @@ from daat_locus.core.errors import Problem, TooLarge, Unavailable, first_cause
 from daat_locus.runtime.sessions import Sessions
 from daat_locus.runtime.streams import Streams
 from daat_locus.runtime.turns import Turns
+from daat_locus.runtime.voice import Voice
+from daat_locus.schedules.book import Schedules
 from daat_locus.slash.commands import REGISTRY, Commands
 from daat_locus.store.log import Log
 from daat_locus.store.telegram import Letter, TelegramStore
 from daat_locus.telegram.inbox import Inbox, thread_of
 from daat_locus.telegram.outbox import Outbox, seconds_to_wait
-from daat_locus.telegram.relay import Relay, letters_for
+from daat_locus.telegram.relay import Relay, letters_for, notice_letters
 
 log = logging.getLogger(__name__)
 LONGEST_PAUSE = 30
 LARGEST_UPLOAD = 50 << 20
 DOWNLOAD_TRIES = 4
+OUTBOX_SECONDS = 1
 
 
 def make_bot(settings: TelegramSettings, home: Home) -> Bot:
@@ -58,6 +62,8 @@ class Transport:
         sessions: Sessions,
         turns: Turns,
         commands: Commands,
+        schedules: Schedules,
+        voice: Voice,
         report: Callable[[str], None],
     ) -> None:
         self._log, self._streams, self._sessions, self._turns, self._commands = (
@@ -68,7 +74,7 @@ class Transport:
             commands,
         )
         self._home, self._store, self._report = home, TelegramStore(store), report
-        self._pause = 1
+        self._schedules, self._voice, self._pause = schedules, voice, 1
 
     async def run(self, settings: TelegramSettings) -> None:
         while True:
@@ -93,12 +99,20 @@ class Transport:
         return path
 
     async def _serve(self, bot: Bot, tasks: asyncio.TaskGroup, poll_seconds: int) -> None:
-        outbox, busy_chats = Outbox(bot, self._store, tasks, self._locate), set[int]()
+        outbox, busy_chats = (
+            Outbox(bot, self._store, tasks, self._locate, partial(notice_letters, self._log)),
+            set[int](),
+        )
 
         def follow(session: str) -> None:
             tasks.create_task(Relay(session, self._log, self._streams, self._store, outbox).run())
 
-        inbox = Inbox(bot, self._store, self._sessions, self._turns, self._commands, follow)
+        inbox = Inbox(bot, self._log, self._sessions, self._turns, self._commands, self._schedules, self._voice, follow)
+
+        async def send_what_others_post() -> None:
+            while True:
+                outbox.wake()
+                await asyncio.sleep(OUTBOX_SECONDS)
 
         def dispatch() -> None:
             """One update at a time in each chat, so that a slow one holds up no other chat."""
@@ -119,7 +133,7 @@ class Transport:
 
         for link in self._store.links():
             follow(link.session)
-        outbox.wake()
+        tasks.create_task(send_what_others_post())
         with suppress(TelegramError):  # only the menu
             await bot.set_my_commands([(name, handler.__doc__ or name) for name, (_, handler) in REGISTRY.items()])
         offset, is_well = None, False
@@ -128,7 +142,9 @@ class Transport:
             try:
                 # After a fault, a poll that returns at once shows the recovery at once.
                 updates = await bot.get_updates(
-                    offset, timeout=poll_seconds * is_well, allowed_updates=["message", "callback_query"]
+                    offset,
+                    timeout=poll_seconds * is_well,
+                    allowed_updates=["message", "edited_message", "callback_query"],
                 )
             except TelegramError as error:
                 if "webhook" in error.message.lower():

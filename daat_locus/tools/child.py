@@ -3,7 +3,7 @@
 import asyncio
 import json
 import shutil
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -15,8 +15,14 @@ from daat_locus.sandbox.scratch import scratch_folder
 LARGEST_REPLY = 64 << 20
 
 
-async def in_child(workspace: Workspace, function: str, names: Sequence[str], *arguments: object) -> Any:
-    """The function gets each name's path, then the arguments."""
+async def in_child(
+    workspace: Workspace,
+    function: str,
+    names: Sequence[str],
+    *arguments: object,
+    contents: Mapping[str, bytes] | None = None,
+) -> Any:
+    """The function gets each name's path, then the arguments. `contents` are further files, by their names."""
 
     def reachable(name: str, folder: Path) -> str:
         content = workspace.content(name)
@@ -27,6 +33,9 @@ async def in_child(workspace: Workspace, function: str, names: Sequence[str], *a
 
     with scratch_folder() as scratch:
         paths = {name: await asyncio.to_thread(reachable, name, Path(scratch, str(n))) for n, name in enumerate(names)}
+        for number, (name, data) in enumerate((contents or {}).items()):
+            paths[name] = str(Path(scratch, f"given-{number}"))
+            await asyncio.to_thread(Path(paths[name]).write_bytes, data)
         command = [*OWN_MODULE, "readers", function, json.dumps([paths, *arguments])]
         result = await workspace.run_reader(command, LARGEST_REPLY, [scratch])
     if result.code or result.stopped:

@@ -6,6 +6,7 @@ import difflib
 import re
 from contextlib import suppress
 
+from daat_locus.core import lists
 from daat_locus.core.errors import Invalid
 from daat_locus.core.text import clip
 from daat_locus.core.tool import Arguments, Effect, Example, Name, Occasion, ToolResult, tool
@@ -17,9 +18,8 @@ from daat_locus.tools.text_files import rewrite
 
 SHOWN_LINES = 5
 COMPARED_LINES = 5000
+PROSE = (".md", ".txt", ".org")
 DELIMITED, LARGEST_PARSED = (".csv", ".tsv"), 4 << 20
-# A list's bullet, number or box, which belongs to the line and not to its text.
-MARKER = r"[ \t]*(?:(?:[-*+]|\d+[.)])[ \t]+(?:\[[ xX]\][ \t]+)?)?"
 
 
 def _whole_lines(text: str) -> str:
@@ -126,14 +126,14 @@ async def append(args: Append, workspace: Workspace, occasion: Occasion) -> Tool
     """Add lines to the end of a file, in the style of its other lines."""
 
     def extended(old: str) -> str:
-        added = _whole_lines(args.text.lstrip("\n"))
+        added, is_prose = _whole_lines(args.text.lstrip("\n")), args.path.lower().endswith(PROSE)
         if args.path.lower().endswith(DELIMITED) and old.strip() and len(old) < LARGEST_PARSED:
             try:
                 with suppress(ValueError, csv.Error):  # it is no regular table
                     return writing.with_rows_added(old, added, args.path, occasion.request)
             except SyntaxError as error:
                 raise Invalid(str(error)) from None
-        return _whole_lines(old) + _guarded(args.path, "", added, occasion)
+        return _whole_lines(old) + _guarded(args.path, "", lists.continued(old, added) if is_prose else added, occasion)
 
     def add() -> None:
         if not workspace.kind(workspace.paths.writable(args.path)) and workspace.namesakes(args.path):
@@ -198,9 +198,11 @@ def _replaced(text: str, args: Edit) -> str:
     if args.all and (whole := [found.span() for found in re.finditer(alone, text)]):
         places = whole
     places = places or ([] if old.isdigit() else [found.span() for found in re.finditer(re.escape(old), text)])
-    lines = list(re.finditer(rf"^{MARKER}({re.escape(old)})[ \t]*(\n|\Z)", text, re.MULTILINE))
+    lines = list(re.finditer(rf"^{lists.MARKER}({re.escape(old)})[ \t]*(\n|\Z)", text, re.MULTILINE))
     if len(lines) == 1 and not args.all:
-        places = [lines[0].span(1)]
+        places, line = [lines[0].span(1)], lines[0][0].removesuffix("\n")
+        if new and "\n" not in new and lines[0].start(1) > lines[0].start() and lists.ITEM.fullmatch(line):
+            return text[: lines[0].start()] + lists.reworded(line, new) + text[lines[0].start() + len(line) :]
     if not places:
         close = difflib.get_close_matches(old, split_lines(text)[:COMPARED_LINES], SHOWN_LINES, 0.3)
         hint = (

@@ -61,6 +61,14 @@ class McpConnection:
         finally:
             self._withdraw()
 
+    async def try_once(self) -> str:
+        try:
+            async with self._connect() as client:
+                await self._list(client)
+        except Exception as error:
+            raise Unavailable(f"Not connected ({_reason(error)}).", f"Check [mcp.{self._name}].") from None
+        return self._state
+
     async def _until_check(self) -> None:
         """A server that is busy with a call may not answer anything else."""
         while not self._suspect.is_set():

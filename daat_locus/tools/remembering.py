@@ -1,36 +1,52 @@
 """Tools for notes and single facts."""
 
 import asyncio
+import re
+from typing import Annotated
 
-from daat_locus.core.errors import Conflict, NotFound
-from daat_locus.core.text import clip, counted, listed
-from daat_locus.core.tool import Arguments, Effect, Example, KeptText, Name, ToolResult, said, tool
-from daat_locus.notes.notebook import Line, Notebook
+from pydantic import Field
 
-MEMORY = "memory"
+from daat_locus.core import lists
+from daat_locus.core.text import clip, counted, folded, inert_markdown, listed
+from daat_locus.core.tool import Arguments, Effect, Example, KeptText, Outdated, Review, ToolResult, said, tool
+from daat_locus.notes.notebook import MEMORY, PROFILE, Line, Notebook
+from daat_locus.search.picking import the_one
+
 LISTED = 200
 FOUND = 8
+FIGURE = re.compile(r"\d[\d.,:/ -]*")
 
 
-def _the_line(notebook: Notebook, text: str) -> Line:
-    lines = notebook.search(text, FOUND, 0.99)
-    lines = [line for line in lines if line.text == text][:1] or lines
-    if not lines:
-        raise NotFound(f'No note says "{text}".')
-    if len(lines) > 1:
-        raise Conflict(f"Several notes match: {'; '.join(line.text for line in lines)}.", "Say which one.")
-    return lines[0]
+def _the_line(notebook: Notebook, words: str) -> tuple[Line, str]:
+    lines, words = notebook.all_lines(), re.sub(f"^{lists.MARKER}(?:{lists.BOX})?", "", words)
+    texts = [re.sub(f"^{lists.BOX}", "", line.text) for line in lines]
+    position, doubt = the_one(words, texts, [f"{line.text} ({line.title})" for line in lines], "note")
+    return lines[position], doubt
+
+
+def _quoted(text: str) -> str:
+    return f'"{inert_markdown(text)}"'
 
 
 class Remember(Arguments):
     text: KeptText
-    replaces: str = ""
+    replaces: Outdated = ""
     note: KeptText = MEMORY
+
+
+async def _review_fact(args: Remember, notebook: Notebook) -> Review:
+    if not args.replaces:
+        return Review(f"Add to the note {args.note}:\n{args.text}")
+    old, doubt = await asyncio.to_thread(_the_line, notebook, args.replaces)
+    if len(FIGURE.findall(old.text)) > max(len(FIGURE.findall(args.text)), 1):
+        doubt = "The old line holds more than the new one, and that would be lost."
+    return Review(f"In the note {old.title}, replace:\n{old.text}\nwith:\n{args.text}", doubt)
 
 
 @tool(
     Effect.KEEPS,
     group="notes",
+    review=_review_fact,
     examples=[
         Example(
             "keep",
@@ -69,36 +85,53 @@ class Remember(Arguments):
             "put fenders on my Regatta note",
             ['remember("fenders", note="Regatta")', "Added to the note Regatta: fenders", "Done."],
         ),
+        Example(
+            ("keep", "edit"),
+            "",
+            "the flares are packed, mark that on the Regatta list",
+            ['remember("[x] flares", replaces="flares")', 'Noted: "[x] flares". That replaces "[ ] flares".', "Done."],
+            shown="From the user's notes:\nThe note Regatta:\n[ ] fenders\n[ ] flares",
+        ),
     ],
 )
 async def remember(args: Remember, notebook: Notebook) -> ToolResult:
-    """Keep a fact for later conversations, perhaps in place of an old one, or add text to a named note."""
+    """Keep a fact that the user tells, even in passing, perhaps in place of an old line, or add text to a named note.
+    The note "profile" is for who they are: name, home, diet, health."""
 
     def keep() -> ToolResult:
         fact = " ".join(args.text.split())
         if args.replaces:
-            old = _the_line(notebook, args.replaces)
-            return said(f'Noted: "{fact}". That replaces "{old.text}".', *notebook.replace(old, fact))
-        if args.note.casefold() != MEMORY:
+            old, _ = _the_line(notebook, args.replaces)
+            return said(f"Noted: {_quoted(fact)}. That replaces {_quoted(old.text)}.", *notebook.replace(old, fact))
+        if args.note.casefold() not in (MEMORY, PROFILE):
             verb = "Added to" if notebook.exists(args.note) else "Created"
             return said(f"{verb} the note {args.note}: {clip(args.text, 600)}", notebook.append(args.note, args.text))
-        if any(line.text.casefold() == fact.casefold() for line in notebook.search(fact, FOUND)):
-            return said(f'I already have that: "{fact}".')
-        return said(f'Noted: "{fact}".', notebook.append(MEMORY, f"- {fact}"))
+        known = [line.text for line in notebook.all_lines() if line.title in (args.note.casefold(), PROFILE)]
+        if folded(fact) in map(folded, known):
+            return said(f"I already have that: {_quoted(fact)}.")
+        return said(f"Noted: {_quoted(fact)}.", notebook.append(args.note.casefold(), f"- {fact}"))
 
     return await asyncio.to_thread(keep)
 
 
 class Forget(Arguments):
-    line: Name
+    line: Annotated[Outdated, Field(min_length=1)]
+
+
+async def _review_removal(args: Forget, notebook: Notebook) -> Review:
+    line, doubt = await asyncio.to_thread(_the_line, notebook, args.line)
+    if len(FIGURE.findall(line.text)) > 1 and folded(args.line) != folded(line.text):
+        doubt = "The line holds more than that, and all of it would go."
+    return Review(f"Remove from the note {line.title}:\n{line.text}", doubt)
 
 
 @tool(
     Effect.KEEPS,
     group="notes",
+    review=_review_removal,
     examples=[
         Example(
-            "keep",
+            ("keep", "delete"),
             "",
             "erase what i told you about the spare key",
             [
@@ -112,9 +145,9 @@ class Forget(Arguments):
 )
 async def forget(args: Forget, notebook: Notebook) -> ToolResult:
     """Remove one line from the notes."""
-    line = await asyncio.to_thread(_the_line, notebook, args.line)
+    line, _ = await asyncio.to_thread(_the_line, notebook, args.line)
     edits = await asyncio.to_thread(notebook.replace, line, "")
-    return said(f'Removed "{line.text}" from the note {line.title}.', *edits)
+    return said(f"Removed {_quoted(line.text)} from the note {line.title}.", *edits)
 
 
 class Recall(Arguments):

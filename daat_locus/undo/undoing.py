@@ -116,8 +116,6 @@ class Undoing:
                 await asyncio.to_thread(self._plan_note, plan, edit)
             elif self._schedules.store.has(edit.id) == bool(edit.removed):
                 plan.already.append(edit.name)
-            elif edit.removed and not self._log.has_session(edit.removed["session"]):
-                plan.kept[edit.name] = "its conversation was deleted"
             else:
                 plan.schedules.append(edit)
         return plan

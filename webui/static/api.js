@@ -9,18 +9,26 @@ export function toast(text, kind = "error") {
   toastTimer = setTimeout(() => (box.hidden = true), kind === "error" ? 9000 : 4000);
 }
 
-export async function request(method, url, body, headers = {}) {
+export function goToLogin() {
+  if (location.pathname !== "/login") location.assign(`/login?${new URLSearchParams({ next: location.pathname + location.search })}`);
+}
+
+export async function request(method, url, body, { headers = {}, seconds } = {}) {
+  headers["X-Dashboard"] = "1";
   const isJson = body !== undefined && !(body instanceof Blob);
   if (isJson) headers["Content-Type"] = "application/json";
-  const response = await fetch(url, { method, headers, body: isJson ? JSON.stringify(body) : body }).catch(() => {
+  const signal = seconds ? AbortSignal.timeout(1000 * seconds) : undefined;
+  const response = await fetch(url, { method, headers, signal, body: isJson ? JSON.stringify(body) : body }).catch(() => {
     throw new Error(document.body.dataset.offline);
   });
-  if (response.status === 401 && location.pathname !== "/login") location.assign("/login");
+  if (response.status === 401) goToLogin();
   const isJsonReply = response.status !== 204 && response.headers.get("Content-Type")?.includes("json");
   const reply = await (isJsonReply ? response.json() : response.text());
-  if (!response.ok) throw new Error(reply.error?.message ?? document.body.dataset.offline);
+  if (!response.ok) throw Object.assign(new Error(reply.error?.message ?? document.body.dataset.offline), { status: response.status });
   return reply;
 }
+
+export const element = (tag, properties) => Object.assign(document.createElement(tag), properties);
 
 export const reporting = (handler) => async (...values) => {
   try {

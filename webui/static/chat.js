@@ -1,20 +1,27 @@
-// The composer, attachments, and the buttons of a turn.
-import { reporting, request } from "./api.js";
+// The composer, and the buttons of a turn.
+import { element, reporting, request } from "./api.js";
 import { completeIn } from "./completions.js";
 import { copy } from "./copy.js";
-import { follow, fragment, keepingBottom, transcript } from "./transcript.js";
+import { follow, fragment, keepingBottom, showSent, transcript } from "./transcript.js";
+import { acceptFiles, uploadsArrived } from "./uploads.js";
+import { listenFor } from "./voice.js";
 
-const [box, composer, picker, approveAll] = ["message", "composer", "picker", "approve-all"].map((id) => document.getElementById(id));
+const [box, composer, approveAll] = ["message", "composer", "approve-all"].map((id) => document.getElementById(id));
 const draftKey = () => `draft:${transcript.dataset.session}`;
 const SETTLE_MS = 700;
+const SEND_SECONDS = 15;
 const NAMED_IN_QUESTION = 12;
 const IME_KEY_CODE = 229; // Safari ends a composition before it sends the key
 let unconfirmed;
-let sending = false;
 
 function setDraft(text) {
   box.value = text;
   box.dispatchEvent(new Event("input"));
+}
+
+function addToDraft(text) {
+  setDraft(`${box.value.trimEnd()} ${text} `.trimStart());
+  box.focus();
 }
 
 async function sessionUrl() {
@@ -35,12 +42,17 @@ async function headerOf(session) {
   return header;
 }
 
+function isCommand(text) {
+  const [, name, rest] = text.match(/^\/([A-Za-z_-]*)(?:\s+(.*))?$/s) ?? [];
+  return name !== undefined && (!rest || transcript.dataset.commands.split(" ").includes(name.toLowerCase()));
+}
+
 async function say(text) {
   const url = await sessionUrl();
-  if (/^\/[A-Za-z_-]*(\s|$)/.test(text)) {
+  if (isCommand(text)) {
     const reply = await request("POST", "/api/commands", { text, session: transcript.dataset.session });
     if (reply.session) return () => location.assign(`/c/${reply.session}`);
-    const note = Object.assign(document.createElement("div"), { className: "command card prose" });
+    const note = element("div", { className: "command card prose" });
     note.append(fragment(reply.html));
     if (!reply.turn) keepingBottom(() => transcript.append(note), true);
     return;
@@ -48,19 +60,10 @@ async function say(text) {
   // The same key goes with a second try, so a reply lost on the way doubles nothing.
   if (unconfirmed?.text !== text) unconfirmed = { text, key: crypto.getRandomValues(new Uint32Array(4)).join("-") };
   const turn = { text, approve_all: approveAll.checked || null, timezone: Intl.DateTimeFormat().resolvedOptions().timeZone };
-  await request("POST", `${url}/turns`, turn, { "Idempotency-Key": unconfirmed.key });
+  const sent = await request("POST", `${url}/turns`, turn, { headers: { "Idempotency-Key": unconfirmed.key }, seconds: SEND_SECONDS });
   unconfirmed = undefined;
-  keepingBottom(() => {}, true);
+  keepingBottom(() => showSent(sent), true);
 }
-
-const attach = reporting(async (files) => {
-  for (const file of [...files]) {
-    const { path } = await request("POST", `${await sessionUrl()}/files?${new URLSearchParams({ name: file.name })}`, file);
-    setDraft(`${box.value.trimEnd()} ${path} `.trimStart());
-  }
-  picker.value = "";
-  box.focus();
-});
 
 async function decide(form, decision, always = false) {
   // The next approval may appear under a finger that is still tapping.
@@ -90,6 +93,7 @@ const actions = {
     const turn = button.closest(".turn");
     await say((turn.dataset.dryRun ? "/plan " : "") + turn.querySelector(".request").textContent);
   },
+  suggest: (button) => addToDraft(button.textContent),
   "copy-answer": (button) => copy(button.dataset.text, button),
   older: async (button) => {
     const next = button.nextElementSibling;
@@ -129,26 +133,24 @@ box.addEventListener("input", () => {
 });
 composer.addEventListener("submit", reporting(async (event) => {
   event.preventDefault();
-  const typed = box.value;
-  if (!typed.trim() || sending) return;
-  sending = true;
+  if (!box.value.trim() || composer.ariaBusy) return;
+  composer.ariaBusy = "true";
   try {
+    if (!(await uploadsArrived())) return;
+    const typed = box.value;
     const then = await say(typed.trim());
     setDraft(box.value.startsWith(typed) ? box.value.slice(typed.length) : box.value);
     then?.();
   } finally {
-    sending = false;
+    composer.ariaBusy = null;
   }
 }));
 
-document.getElementById("attach").addEventListener("click", () => picker.click());
-picker.addEventListener("change", () => attach(picker.files));
-document.addEventListener("dragover", (event) => event.preventDefault());
-for (const [type, field] of [["drop", "dataTransfer"], ["paste", "clipboardData"]]) {
-  document.addEventListener(type, (event) => {
-    if (!event[field].files.length) return;
-    event.preventDefault();
-    attach(event[field].files);
-  });
-}
+acceptFiles(async () => `${await sessionUrl()}/files`, addToDraft);
+listenFor((words) => {
+  // Words that may be misheard are not sent unseen where nothing more would be asked.
+  const goesAtOnce = !box.value.trim() && !approveAll.checked;
+  addToDraft(words);
+  if (goesAtOnce) composer.requestSubmit();
+});
 setDraft(localStorage.getItem(draftKey()) ?? "");

@@ -1,5 +1,5 @@
 // Suggests /commands and $skills for the word at the caret.
-import { request } from "./api.js";
+import { element, request } from "./api.js";
 
 const list = document.getElementById("completions");
 const SHOWN = 8;
@@ -7,7 +7,7 @@ const SHOWN = 8;
 export function completeIn(box, session) {
   let known;
   let chosen = 0;
-  const word = () => box.value.slice(0, box.selectionStart).match(/(^\/|(?<=^|\s)\$)[\w:-]*$/)?.[0];
+  const word = () => box.value.slice(0, box.selectionStart).match(/(^\/|(?<=^|\s)\$)[\p{L}\p{N}_.:-]*$/u)?.[0];
 
   function choose(index) {
     chosen = (index + list.children.length) % list.children.length;
@@ -26,8 +26,8 @@ export function completeIn(box, session) {
   }
 
   function option({ text, help }, index) {
-    const item = Object.assign(document.createElement("li"), { id: `completion-${index}`, role: "option" });
-    item.append(Object.assign(document.createElement("code"), { textContent: text }), ` ${help}`);
+    const item = element("li", { id: `completion-${index}`, role: "option" });
+    item.append(element("code", { textContent: text }), ` ${help}`);
     item.addEventListener("pointerdown", (event) => {
       event.preventDefault();
       accept(text);

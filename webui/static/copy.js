@@ -1,4 +1,5 @@
 // The Clipboard API needs a secure context, which a LAN address is not.
+import { element } from "./api.js";
 
 export function copy(text, button) {
   const listener = (event) => {
@@ -13,7 +14,7 @@ export function copy(text, button) {
 
 export function addCopyButtons(root) {
   for (const code of root.querySelectorAll("pre > code:only-child")) {
-    const button = Object.assign(document.createElement("button"), { type: "button", className: "copy" });
+    const button = element("button", { type: "button", className: "copy" });
     button.textContent = document.body.dataset.copy;
     button.addEventListener("click", () => copy(code.textContent, button));
     code.before(button);

@@ -1,27 +1,22 @@
-// The sidebar, the theme, and parts of a page that refresh while they are busy.
-import { reporting, request } from "./api.js";
+// The sidebar and the theme.
+import { reporting } from "./api.js";
+import { keepLive, refreshFrame } from "./live.js";
 
-const [menu, search, sidebar] = ["menu", "search", "sidebar"].map((id) => document.getElementById(id));
-let latestSearch = 0;
-
-export async function refreshSessions() {
-  const number = ++latestSearch;
-  const query = new URLSearchParams({ q: search.value, current: location.pathname.split("/c/")[1] ?? "" });
-  const html = await request("GET", `/parts/sessions?${query}`);
-  if (number === latestSearch) document.getElementById("sessions").innerHTML = html;
-}
+const [menu, scrim, sidebar] = ["menu", "scrim", "sidebar"].map((id) => document.getElementById(id));
 
 function showSidebar(shown) {
   menu.setAttribute("aria-expanded", shown);
   sidebar.classList.toggle("open", shown);
+  scrim.hidden = !shown;
 }
 
-search.addEventListener("input", reporting(refreshSessions));
+document.getElementById("search").addEventListener("input", reporting(() => refreshFrame()));
+sidebar.addEventListener("click", reporting(({ target }) => target.dataset.most && refreshFrame(target.dataset.most)));
 menu.addEventListener("click", () => {
   showSidebar(true);
   sidebar.querySelector("a").focus();
 });
-document.addEventListener("pointerdown", (event) => sidebar.contains(event.target) || showSidebar(false));
+scrim.addEventListener("click", () => showSidebar(false));
 document.addEventListener("keydown", (event) => event.key === "Escape" && showSidebar(false));
 
 document.getElementById("theme").addEventListener("click", () => {
@@ -30,8 +25,5 @@ document.getElementById("theme").addEventListener("click", () => {
   localStorage.theme = root.dataset.theme = current === "dark" ? "light" : "dark";
 });
 
-setInterval(() => {
-  for (const part of document.querySelectorAll("[data-refresh]:has([data-busy])")) {
-    request("GET", part.dataset.refresh).then((html) => (part.innerHTML = html), () => {});
-  }
-}, 1000);
+document.querySelector("[data-start]")?.scrollIntoView();
+keepLive();

@@ -1,26 +1,21 @@
 // Keeps the transcript in step with the log. The server draws each turn; this only places it.
-import { request } from "./api.js";
+import { element, goToLogin, request } from "./api.js";
 import { addCopyButtons } from "./copy.js";
-import { refreshSessions } from "./frame.js";
+import { refreshFrame } from "./live.js";
 
 export const transcript = document.getElementById("transcript");
 const scroller = document.getElementById("scroll");
 const connection = document.getElementById("connection");
 const REVOKED = 4401;
 const DELETED = 4404;
+const SILENCE_MS = 8000; // the daemon sends a pulse every three seconds
+const IN_THE_SIDEBAR = ["turn_queued", "approval_requested", "approval_decided", "turn_ended"];
 
 export function fragment(html) {
   const template = document.createElement("template");
   template.innerHTML = html;
-  prepare(template.content);
+  addCopyButtons(template.content);
   return template.content;
-}
-
-function prepare(root) {
-  addCopyButtons(root);
-  for (const link of root.querySelectorAll("[data-download]")) {
-    link.href = `/api/sessions/${transcript.dataset.session}/files?${new URLSearchParams({ path: link.dataset.download })}`;
-  }
 }
 
 export function keepingBottom(change, force = false) {
@@ -28,6 +23,14 @@ export function keepingBottom(change, force = false) {
   change();
   document.getElementById("welcome")?.toggleAttribute("hidden", transcript.children.length > 1);
   if (atBottom || force) scroller.scrollTop = scroller.scrollHeight;
+}
+
+// It stands until the socket brings the turn itself.
+export function showSent({ id, text }) {
+  if (document.getElementById(`turn-${id}`)) return;
+  const turn = element("article", { id: `turn-${id}`, className: "turn" });
+  turn.append(element("div", { className: "request", textContent: text }), element("p", { className: "muted", textContent: transcript.dataset.sent }));
+  transcript.append(turn);
 }
 
 function focusApproval(root) {
@@ -51,7 +54,7 @@ function receive(event) {
   if (event.seq) {
     transcript.dataset.after = event.seq;
     if (event.html) redraw(event, turn);
-    if (event.type === "turn_ended") refreshSessions().catch(() => {});
+    if (IN_THE_SIDEBAR.includes(event.type)) refreshFrame().catch(() => {});
   } else if (event.type === "title") {
     document.getElementById("title").textContent = event.text;
   } else if (isOpen && event.type === "text_delta" && event.html) {
@@ -61,27 +64,46 @@ function receive(event) {
     turn.querySelector(".reasoning p").append(event.text);
   } else if (isOpen && event.type === "progress") {
     const share = event.data.total ? event.data.done / event.data.total : event.data.share;
-    turn.querySelector(".activity").textContent = share ? `${event.text} ${Math.round(100 * share)}%` : event.text;
+    turn.querySelector(".activity").textContent = share ? `${event.html} ${Math.round(100 * share)}%` : event.html;
   }
 }
 
 export function follow(delay = 250) {
   const { session, after } = transcript.dataset;
   const socket = new WebSocket(`${location.origin.replace("http", "ws")}/api/sessions/${session}/stream?html=1&after=${after}`);
+  let watchdog;
+
+  function reconnect() {
+    clearTimeout(watchdog);
+    socket.onopen = socket.onmessage = socket.onclose = null;
+    socket.close();
+    connection.hidden = false;
+    setTimeout(() => follow(Math.min(delay * 2, 4000)), delay);
+  }
+
+  function noteLife() {
+    clearTimeout(watchdog);
+    watchdog = setTimeout(reconnect, SILENCE_MS);
+  }
+
+  noteLife();
   socket.onopen = () => {
     connection.hidden = true;
     delay = 250;
   };
-  socket.onmessage = (message) => keepingBottom(() => receive(JSON.parse(message.data)));
-  socket.onclose = ({ code }) => {
-    if (code === REVOKED || code === DELETED) return location.assign(code === REVOKED ? "/login" : "/");
-    connection.hidden = false;
-    // A refused handshake hides its status, so ask over HTTP whether the login still holds.
-    if (delay > 1000) request("GET", "/api/status").catch(() => {});
-    setTimeout(() => follow(Math.min(delay * 2, 4000)), delay);
+  socket.onmessage = (message) => {
+    noteLife();
+    const event = JSON.parse(message.data);
+    if (event.type !== "pulse") keepingBottom(() => receive(event));
   };
+  socket.onclose = ({ code }) => (code === REVOKED ? goToLogin() : code === DELETED ? location.assign("/") : reconnect());
 }
 
-prepare(transcript);
-scroller.scrollTop = scroller.scrollHeight;
+const wanted = document.getElementById(`turn-${new URLSearchParams(location.search).get("at")}`);
+wanted?.classList.add("wanted");
+if (wanted) wanted.scrollIntoView();
+else scroller.scrollTop = scroller.scrollHeight;
 if (transcript.dataset.session) follow();
+if ("unread" in transcript.dataset) {
+  request("POST", "/api/notices/seen", { session: transcript.dataset.session }).then(() => refreshFrame(), () => {});
+}

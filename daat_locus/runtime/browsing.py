@@ -1,0 +1,83 @@
+"""A person's own view of a workspace: a folder's entries, a search, and a file's text."""
+
+import asyncio
+import os
+from contextlib import suppress
+from datetime import UTC, datetime
+from pathlib import Path
+
+from pydantic import BaseModel
+
+from daat_locus.core.errors import Forbidden, NotFound, Problem
+from daat_locus.core.text import clip, folded
+from daat_locus.indexing.indexer import Indexer
+from daat_locus.readers.document import Options
+from daat_locus.rehearsal.workspace import Workspace
+from daat_locus.sandbox.paths import is_listed
+from daat_locus.search.store import FAIR, near_best
+from daat_locus.tools.text_files import read_text
+
+PAGE, SHOWN_TEXT = 500, 100_000
+
+
+class Entry(BaseModel):
+    path: str
+    is_folder: bool
+    bytes: int
+    modified: datetime
+    passage: str = ""
+    """What matched a search, if its name did not."""
+
+
+class Listing(BaseModel):
+    entries: list[Entry]
+    total: int
+
+
+def _entry(workspace: Workspace, name: str, passage: str = "") -> list[Entry]:
+    """Nothing, for what is gone or may not be read."""
+    with suppress(Problem, OSError, ValueError):
+        status = (path := _inside(workspace, name)).stat()
+        modified = datetime.fromtimestamp(status.st_mtime, UTC)
+        return [Entry(path=name, is_folder=path.is_dir(), bytes=status.st_size, modified=modified, passage=passage)]
+    return []
+
+
+def _inside(workspace: Workspace, name: str) -> Path:
+    with suppress(NotFound, Forbidden):
+        if (path := workspace.paths.readable(name or ".")).is_relative_to(workspace.paths.root):
+            return path
+    raise Forbidden(f"{name} is outside the workspace.")
+
+
+def folder(workspace: Workspace, name: str, offset: int = 0) -> Listing:
+    """It blocks. Folders come first, and hidden files are left out."""
+    try:
+        found = [each for each in os.scandir(_inside(workspace, name)) if is_listed(each.name)]
+    except OSError as error:
+        raise NotFound(f"The folder {name or workspace.root} cannot be read ({error.strerror}).") from None
+    found.sort(key=lambda each: (not each.is_dir(), folded(each.name)))
+    names = [workspace.paths.name(Path(each.path)) for each in found[offset : offset + PAGE]]
+    return Listing(entries=[entry for each in names for entry in _entry(workspace, each)], total=len(found))
+
+
+async def search(workspace: Workspace, index: Indexer, query: str) -> Listing:
+    """By name, then by what the files say."""
+    names, parts = await asyncio.to_thread(lambda: list(workspace.walk(workspace.root))), folded(query).split()
+    found = await asyncio.to_thread(lambda: {n: "" for n in names if all(part in folded(n) for part in parts)})
+    for hit in near_best(await index.in_files(workspace, names, query)):
+        if hit.score >= FAIR:
+            found.setdefault(hit.name, clip(" ".join(hit.text.split()), 160))
+    shown = list(found.items())[:PAGE]
+    entries = await asyncio.to_thread(lambda: [entry for pair in shown for entry in _entry(workspace, *pair)])
+    return Listing(entries=entries, total=len(found))
+
+
+async def text_of(workspace: Workspace, name: str) -> tuple[str, str]:
+    """The start of its text, and a sentence on what is not shown."""
+    workspace.paths.own_file(name)
+    try:
+        text, omitted = await read_text(workspace, name, Options(), raw=True)
+    except (Problem, OSError) as problem:
+        return "", str(problem)
+    return text[:SHOWN_TEXT], omitted or "Only its start is shown." * (len(text) > SHOWN_TEXT)
