@@ -35,6 +35,9 @@ class BotApi(Service):
     def write(self, user, text=None, chat=None, **fields):
         self._push(message=self._message(chat or user, **{"from": self._user(user), "text": text}, **fields))
 
+    def edit(self, user, text):
+        self._push(edited_message=self._message(user, **{"from": self._user(user), "text": text}))
+
     def press(self, user, message, label):
         data = next(b["callback_data"] for b in message["reply_markup"]["inline_keyboard"][0] if b["text"] == label)
         about = self._message(int(message["chat_id"])) | {"message_id": message["id"]}
@@ -45,8 +48,8 @@ class BotApi(Service):
     def sent(self, chat):
         return [message for message in list(self.messages.values()) if int(message["chat_id"]) == chat]
 
-    def wait_for(self, chat, text):
-        return until(lambda: [message for message in self.sent(chat) if text in message["text"]], 30)[-1]
+    def wait_for(self, chat, text, seconds=30):
+        return until(lambda: [message for message in self.sent(chat) if text in message["text"]], seconds)[-1]
 
     def _user(self, user):
         return {"id": user, "is_bot": False, "first_name": f"<b>User {user}"}

@@ -2,6 +2,7 @@
 
 from contextlib import contextmanager
 
+import pytest
 from playwright.sync_api import sync_playwright
 
 HOST = "agent.test"
@@ -9,12 +10,16 @@ FLAGS = [
     f"--host-resolver-rules=MAP {HOST} 127.0.0.1, MAP * ~NOTFOUND",
     *("--no-proxy-server", "--disable-quic", "--disable-background-networking", "--disable-component-update"),
 ]
+HOSTILE = "<img src=x onerror=alert(1)><script>alert(2)</script>"
+WIDE, NARROW = {"width": 1280, "height": 800}, {"width": 360, "height": 700}
+LOOKS = [(WIDE, "light", "en-US"), (NARROW, "dark", "zh-CN")]
+in_both_looks = pytest.mark.parametrize("look", LOOKS, ids=["wide-light-en", "narrow-dark-zh"])
 
 
 @contextmanager
-def chromium(path):
+def chromium(path, *flags):
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=path, args=FLAGS)
+        yield playwright.chromium.launch(executable_path=path, args=[*FLAGS, *flags])
 
 
 def log_in(page, daemon):
@@ -32,3 +37,13 @@ def new_context(browser, daemon, **options):
 def send(page, text):
     page.fill("#message", text)
     page.press("#message", "Enter")
+
+
+def press(page, key, within="body"):
+    """The first button that has this key's words, in the page's language."""
+    page.locator(within).get_by_role("button", name=page.words[key], exact=True).first.click()
+
+
+def fill(page, within, **fields):
+    for name, value in fields.items():
+        page.locator(f"{within} [name={name}]").first.fill(str(value))

@@ -17,6 +17,7 @@ from daat_locus.tools.catalogue import built_in_tools
 from tests.outside import ScriptedModel
 from tests.process import TINY, DaemonProcess, model_file
 
+pytest_plugins = ["tests.browser_fixtures"]
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=100, database=None)
 settings.load_profile("seeded")
 

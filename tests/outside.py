@@ -44,7 +44,7 @@ class Service:
                 service.received.append(received)
                 reply = respond(received)
                 reply = reply if isinstance(reply, Reply) else Reply(reply)
-                is_page = isinstance(reply.body, str)
+                is_page = isinstance(reply.body, str | bytes)
                 streams = not is_page and not isinstance(reply.body, dict)
                 self.send_response(reply.status)
                 for name, value in {
@@ -55,7 +55,8 @@ class Service:
                 self.end_headers()
                 for part in reply.body if streams else [reply.body]:
                     text = part if is_page else json.dumps(part)
-                    self.wfile.write((f"data: {text}\n\n" if streams else text).encode())
+                    text = f"data: {text}\n\n" if streams else text
+                    self.wfile.write(text if isinstance(text, bytes) else text.encode())
 
             do_GET = do_POST
 
@@ -153,18 +154,23 @@ class ScriptedModel(Service):
     def config(self, **fields):
         return {
             "main_model": "scripted",
+            "search": {"searxng_url": self.url},
             "providers": {"mock": {"type": "openai-compatible", "base_url": self.url}},
             "models": {"scripted": {"provider": "mock", "model_id": "scripted", **fields}},
         }
 
     def prompts(self):
-        return ["\n".join(message["content"] for message in request.body["messages"]) for request in self.received]
+        return ["\n".join(each["content"] for each in request.body.get("messages", [])) for request in self.received]
 
     def moves(self):
         """The prompts that asked for a move."""
         return [text for text, request in zip(self.prompts(), self.received, strict=True) if "tools" in request.body]
 
     def _respond(self, request):
+        if request.path == "/models":
+            return {"data": [{"id": "scripted"}]}
+        if request.path.startswith("/search"):  # so that no test reaches a real search engine
+            return {"results": [{"url": "http://found.test", "title": "Found", "content": "Nothing."}]}
         fields = request.body.get("response_format", {}).get("json_schema", {}).get("schema", {}).get("properties", {})
         last = request.body["messages"][-1]
         embedded = re.search(r"(?:^|Now: |\): )PLAN (.*)\Z", last["content"]) if last["role"] == "user" else None

@@ -120,6 +120,9 @@ class DaemonProcess:
     def post_empty(self, path, **body):
         self.http.post(path, json=body).raise_for_status()
 
+    def set(self, key, value):
+        self.http.patch("/api/settings", json={"key": key, "value": value}).raise_for_status()
+
     def session(self, workspace=None):
         return self.post("/api/sessions", workspace=str(workspace or self.workspace))["id"]
 

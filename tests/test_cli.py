@@ -3,10 +3,12 @@
 import json
 import re
 import socket
+import sys
+from contextlib import closing
 
 import pexpect
 
-from tests.outside import Reply, planned, step
+from tests.outside import Reply, Service, planned, step
 from tests.process import CLI
 
 WRITE = planned(step("write", path="a.txt", text="x"))
@@ -75,3 +77,36 @@ def test_chat_has_approvals_completion_and_history(daemon, workspace):
     terminal.sendeof()
     terminal.expect(pexpect.EOF)
     assert re.search(r"^\+/undo$", (daemon.home / "chat_history").read_text(), re.M)
+
+
+def test_a_conversation_is_continued_listed_and_its_approval_answered_later(own_daemon, workspace):
+    daemon = own_daemon()
+    assert "no conversation" in daemon.cli("send", "-c", "hi", cwd=workspace).stderr
+    daemon.cli("send", "about herons", cwd=workspace)
+    daemon.cli("send", "elsewhere", cwd=daemon.workspace)
+    assert daemon.cli("send", "--continue", WRITE, cwd=workspace).returncode == 3
+    assert re.fullmatch(r".*\(waits for approval\) about herons\n.*elsewhere\n", daemon.cli("conversations").stdout)
+    assert "Approvals that wait: 1." in daemon.cli("status").stdout and "+x" in daemon.cli("approvals").stdout
+    assert daemon.cli("approve").returncode == 0 and (workspace / "a.txt").exists()
+    assert "Undone" in daemon.cli("send", "/undo", cwd=workspace).stdout
+    daemon.cli("send", WRITE, cwd=workspace)
+    assert daemon.cli("deny").returncode == 4 and not (workspace / "a.txt").exists()
+
+
+def test_a_setting_is_read_and_unset(own_daemon):
+    daemon = own_daemon({"timezone": "Asia/Tokyo", "telegram": {"bot_token": "1:hidden"}}, start=False)
+    assert daemon.cli("config", "get", "timezone").stdout == "Asia/Tokyo\n"
+    assert "hidden" not in daemon.cli("config", "get", "telegram").stdout
+    daemon.cli("config", "unset", "timezone")
+    assert "Tokyo" not in (daemon.home / "config.toml").read_text()
+    assert "not a setting" in daemon.cli("config", "get", "timezon").stderr
+
+
+def test_doctor_checks_search_providers_and_mcp_servers(own_daemon, model):
+    with closing(Service(lambda _: Reply({}, 403))) as closed:
+        providers = model.config()["providers"] | {"shut": {"type": "openai-compatible", "base_url": closed.url}}
+        servers = {"clock": {"command": sys.executable, "args": ["-m", "mcp_server_time"]}, "gone": {"command": "none"}}
+        config = {"providers": providers, "mcp": servers, "search": {"searxng_url": closed.url}}
+        lines = own_daemon(config, start=False).cli("doctor").stdout
+    assert re.findall(r"FAIL ([\w ]+):", lines) == ["provider shut", "search", "mcp gone"]
+    assert "provider mock" in lines and "mcp clock" in lines

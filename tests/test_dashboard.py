@@ -1,59 +1,15 @@
-"""The dashboard in a real browser. Every test also fails on a console error or an outside request."""
+"""Conversations in the dashboard, in a real browser."""
 
 import re
 import shutil
 import threading
 import time
-from contextlib import closing
 
-import pytest
 from playwright.sync_api import expect
 
-from daat_locus.server.pages import WEBUI, catalogue
-from tests.bot_api import BotApi
-from tests.browser import HOST, chromium, log_in, new_context, send
-from tests.conftest import needs
+from tests.browser import HOSTILE, in_both_looks, press, send
 from tests.outside import planned, step
 from tests.test_skills import put
-
-HOSTILE = "<img src=x onerror=alert(1)><script>alert(2)</script>"
-PAGES = ("/", "/skills", "/models", "/persona", "/tokens", "/settings", "/logs", "/status")
-PAGES += ("/schedules", "/notes", "/telegram")
-expect.set_options(timeout=20_000)
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with chromium(needs("chromium")) as browser:
-        yield browser
-
-
-@pytest.fixture
-def visit(browser, own_daemon):  # so that pages close before their daemons stop
-    faults, contexts = [], []
-
-    def visit(daemon, expected="(?!)", **options):
-        context = new_context(browser, daemon, **options)
-        contexts.append(context)
-        context.on("console", lambda m: m.type == "error" and not re.search(expected, m.text) and faults.append(m.text))
-        context.on("weberror", lambda error: faults.append(str(error.error)))
-        context.on("request", lambda request: f"//{HOST}:" not in request.url and faults.append(request.url))
-        context.on(
-            "dialog", lambda dialog: dialog.accept() if dialog.type == "confirm" else faults.append(dialog.message)
-        )
-        return log_in(context.new_page(), daemon)
-
-    yield visit
-    for context in contexts:
-        context.close()
-    assert faults == []
-
-
-@pytest.fixture
-def page(visit, daemon, session):
-    page = visit(daemon)
-    page.goto(f"/c/{session}")
-    return page
 
 
 def test_a_first_turn_shows_its_plan_result_answer_verdict_and_time(visit, daemon, model, workspace):
@@ -64,12 +20,14 @@ def test_a_first_turn_shows_its_plan_result_answer_verdict_and_time(visit, daemo
     model.answers.append(part for part in ["It is **42**.\n```python\nimport os\n```"] if release.wait(30))
     page.fill("#workspace", str(workspace))
     send(page, "what is the total?")
-    expect(page.locator(".step.ok")).to_contain_text("sql")
+    expect(page.locator(".step.ok")).to_contain_text("Added up amount in e.csv")
     page.click(".step summary")
     release.set()
     page.click(".verdict .passed")
     expect(page.locator(".verdict")).to_contain_text("It matches.")
-    expect(page.locator(".step pre")).to_be_visible()
+    expect(page.locator(".step pre").first).to_be_visible()
+    expect(page.locator(".timing")).to_be_hidden()
+    page.click(".workings summary")
     expect(page.locator(".timing")).to_contain_text("44 tokens read")
     expect(page.locator(".answer .kn")).to_have_text("import")
     page.click(".answer .copy")
@@ -92,7 +50,7 @@ def test_rival_candidates_are_shown_with_their_scores(page, model):
     for _ in range(2):
         model.plan(step("read", path="."), goes_on=True)
     send(page, "look around")
-    page.click(".turn[data-status=done] .candidates summary")
+    page.click(".turn[data-status=done] .workings summary")
     expect(page.locator(".candidates")).to_contain_text("Within the step budget")
 
 
@@ -110,7 +68,7 @@ def test_an_approval_works_from_the_keyboard_and_updates_every_tab(page, workspa
     page.keyboard.press("y")
     expect(other.locator(".change .diff .removed")).to_have_text("-old")
     with page.expect_download() as download:
-        page.click("[data-download]")
+        page.click("a.made")
     assert download.value.path().read_text() == "new\n"
     page.click("[data-action=undo]")
     expect(other.locator(".rollback")).to_contain_text("Undone")
@@ -145,6 +103,7 @@ def test_undo_says_first_what_it_will_keep_and_can_be_tried_again(page, workspac
     assert not list(workspace.iterdir())
 
 
+@in_both_looks
 def test_an_approval_hides_no_line_and_a_second_tap_approves_nothing_more(page, workspace):
     send(page, planned(step("write", path="a", text="++ b"), step("shell", command="rm a", network=True)))
     expect(page.locator(".approval .added")).to_have_text("+++ b")
@@ -159,11 +118,14 @@ def test_an_approval_hides_no_line_and_a_second_tap_approves_nothing_more(page, 
     assert (workspace / "a").exists()
 
 
+@in_both_looks
 def test_a_retried_dry_run_stays_dry(page, workspace):
     page.check("#approve-all")
     send(page, "/plan " + planned(step("write", path="a", text="a")))
-    page.click("[data-action=retry]")
+    page.dblclick("[data-action=retry]")
     expect(page.locator(".turn[data-status=done][data-dry-run]")).to_have_count(2)
+    page.reload()
+    expect(page.locator(".turn")).to_have_count(2)
     assert not list(workspace.iterdir())
 
 
@@ -176,18 +138,6 @@ def test_a_result_is_shown_as_a_chart_or_a_table_and_can_be_downloaded(page, wor
     with page.expect_download() as download:
         page.get_by_text("Download result.csv").last.click()
     assert download.value.path().read_text("utf-8-sig") == "who,n\n<b>Al,1\nBo,7\n"
-
-
-def test_files_attach_by_picker_drop_and_paste(page, workspace):
-    page.set_input_files("#picker", {"name": "picked.txt", "mimeType": "text/plain", "buffer": b"p"})
-    expect(page.locator("#message")).to_have_value("picked.txt ")
-    for kind, event, field in (("drop", "DragEvent", "dataTransfer"), ("paste", "ClipboardEvent", "clipboardData")):
-        page.evaluate(
-            f"""() => {{ const data = new DataTransfer(); data.items.add(new File(["x"], "{kind}.txt"));
-            document.dispatchEvent(new {event}("{kind}", {{ {field}: data, cancelable: true }})) }}"""
-        )
-        expect(page.locator("#message")).to_have_value(re.compile(f"{kind}.txt $"))
-    assert sorted(path.name for path in workspace.iterdir()) == ["drop.txt", "paste.txt", "picked.txt"]
 
 
 def test_markup_from_anywhere_stays_text(page, daemon, model, session, workspace):
@@ -263,94 +213,90 @@ def test_sessions_page_rename_search_export_and_delete(page, daemon, session):
     assert daemon.http.get(f"/api/sessions/{session}").status_code == 404
 
 
-def test_the_pages_for_tokens_persona_models_status_and_settings(visit, own_daemon):
-    daemon = own_daemon(HF_ENDPOINT=own_daemon().url)  # a "hub" that refuses everything
-    daemon.say(daemon.session(), "hi")
+@in_both_looks
+def test_an_empty_conversation_suggests_and_is_listed_before_its_turn_ends(visit, daemon, model):
+    page, release = visit(daemon), threading.Event()
+    model.answers.append(part for part in ["Done."] if release.wait(30))
+    page.locator("[data-action=suggest]").last.click()
+    expect(page.locator("#message")).to_have_value(page.words["suggestion_4"] + " ")
+    page.press("#message", "Enter")
+    expect(page.locator("#sessions [aria-current]")).to_have_text(page.words["suggestion_4"])
+    expect(page.locator(".turn[data-status=running]")).to_be_visible()
+    release.set()
+
+
+@in_both_looks
+def test_the_text_so_far_outlasts_a_reload_a_second_tab_another_message_and_a_stop(page, model):
+    release = threading.Event()
+    model.answers.append(part for part in ["Once upon a time", " never"] if "Once" in part or release.wait(60))
+    send(page, "a story")
+    expect(page.locator(".answer")).to_have_text("Once upon a time")
+    page.reload()
+    other = page.context.new_page()
+    other.goto(page.url)
+    send(page, "and another")
+    for tab in (page, other):
+        expect(tab.locator(".turn")).to_have_count(2)
+        expect(tab.locator(".answer").first).to_have_text("Once upon a time")
+    page.locator("[data-action=stop]").first.click()
+    expect(page.locator(".turn[data-status=cancelled] .answer")).to_contain_text("Once upon a time")
+    release.set()
+
+
+@in_both_looks
+def test_a_message_stays_in_sight_while_the_socket_is_silent(page, session):
+    sockets = []
+    page.route_web_socket(
+        re.compile("stream"), lambda s: sockets.append(s) or (len(sockets) > 1 and s.connect_to_server())
+    )
+    page.clock.install()
+    page.reload()
+    send(page, "anyone there?")
+    expect(page.locator(".turn")).to_have_text("anyone there?" + page.words["sent"])
+    page.clock.run_for(9000)
+    expect(page.locator(".turn[data-status=done] .request")).to_have_text(["anyone there?"])
+
+
+@in_both_looks
+def test_a_path_is_no_command_and_an_export_tells_of_undoing_and_refusal(page, daemon, session):
+    send(page, "/tmp is full, why?")
+    expect(page.locator(".turn[data-status=done] .request")).to_have_text("/tmp is full, why?")
+    daemon.undo(daemon.approved(session, planned(step("write", path="a", text="a"))))
+    daemon.decide(daemon.say(session, planned(step("write", path="b", text="b"))), "deny", feedback="not b")
+    page.get_by_label(page.words["actions"]).click()
+    with page.expect_download() as download:
+        page.get_by_text(page.words["export_markdown"]).click()
+    assert re.search(r"(?is)undone.*(denied|refused).*not b", download.value.path().read_text())
+
+
+@in_both_looks
+def test_the_list_goes_past_a_hundred_and_a_search_goes_to_the_hit(visit, own_daemon):
+    daemon = own_daemon()
+    session = daemon.session()
+    for text in ("hello", "Die Überweisung an den Verein fehlt", *"abcdefghij"):
+        daemon.say(session, text)
+    for number in range(110):
+        daemon.post("/api/sessions", title=f"talk {number}")
     page = visit(daemon)
-    page.goto("/tokens")
-    page.fill("[name=name]", "phone")
-    page.keyboard.press("Enter")
-    expect(page.locator("#shown code")).to_contain_text("dl_")
+    page.set_viewport_size({"width": 700, "height": 340})
+    page.click("#menu")
+    assert page.locator("#sessions").bounding_box()["height"] > 80
+    press(page, "show_more")
+    expect(page.locator("#sessions a")).to_have_count(111)
+    page.fill("#search", "verein überweisung")
+    expect(page.locator("#sessions a")).to_have_count(1)
+    page.click("#sessions a")
+    expect(page.locator(".wanted .request")).to_have_text("Die Überweisung an den Verein fehlt")
+    expect(page.locator(".wanted")).to_be_in_viewport()
+
+
+def test_a_tap_beside_the_menu_only_closes_it(page, workspace):
+    page.set_viewport_size({"width": 360, "height": 700})
+    page.fill("#message", "do not send this")
+    place = page.locator("#composer .primary").bounding_box()
+    page.click("#menu")
+    page.mouse.click(place["x"] + place["width"] - 5, place["y"] + 12)
+    expect(page.locator("#menu")).to_have_attribute("aria-expanded", "false")
     page.reload()
-    page.get_by_role("button", name="Revoke").first.click()
-    expect(page.get_by_role("button", name="Revoke")).to_have_count(1)
-    page.goto("/persona")
-    page.fill("[name=text]", "Be kind.")
-    page.get_by_role("button", name="Save").click()
-    expect(page.get_by_role("alert")).to_have_text("Saved.")
-    assert (daemon.home / "persona.md").read_text() == "Be kind."
-    page.goto("/models")
-    page.fill("[name=spec]", "a/b")
-    page.keyboard.press("Enter")
-    expect(page.locator("main")).to_contain_text("Could not download a/b")
-    page.goto("/logs")
-    expect(page.locator(".log")).to_contain_text("Listening at")
-    page.goto("/status")
-    expect(page.locator(".plot rect")).to_have_count(2)
-    page.goto("/settings")
-    page.fill("#locale", "zh-CN")
-    page.keyboard.press("Enter")
-    expect(page.get_by_role("alert")).to_have_text("Saved.")
-    page.reload()
-    expect(page.locator("html[lang=zh-CN] h1")).to_have_text("设置")
-    page.get_by_label("退出登录").click()
-    expect(page.locator("[name=token]")).to_be_visible()
-
-
-def test_the_pages_for_schedules_notes_and_telegram(visit, own_daemon):
-    with closing(BotApi()) as bot:
-        daemon = own_daemon(bot.config())
-        daemon.say(daemon.session(), planned(step("schedule", when="daily", text=HOSTILE)), approve_all=True)
-        bot.write(11, "hello")
-        bot.wait_for(11, "pairing code")
-        page = visit(daemon)
-        page.goto("/telegram")
-        expect(page.locator("main")).to_contain_text("<b>User 11")
-        page.get_by_role("button", name="Approve").click()
-        expect(page.get_by_role("button", name="Revoke")).to_be_visible()
-    page.goto("/schedules")
-    expect(page.locator("main")).to_contain_text(HOSTILE)
-    page.get_by_role("button", name="Pause").click()
-    expect(page.get_by_role("button", name="Resume")).to_be_visible()
-    page.locator("button.danger").click()
-    expect(page.locator("button.danger")).to_have_count(0)
-    page.goto("/notes")
-    page.fill("[name=title]", "Shed")
-    page.fill("[name=text]", HOSTILE)
-    page.get_by_role("button", name="Create").click()
-    page.get_by_role("link", name="Shed").click()
-    expect(page.locator("textarea")).to_have_value(HOSTILE + "\n")
-    page.fill("textarea", "rake")
-    page.get_by_role("button", name="Save").click()
-    page.wait_for_url("**/notes")
-    assert (daemon.home / "notes" / "Shed.md").read_text() == "rake"
-
-
-def test_every_page_fits_a_phone_names_its_controls_and_has_two_themes(visit, daemon, session):
-    daemon.say(session, planned(step("write", path="a-long-name" * 9, text="x" * 300)))
-    page = visit(daemon, viewport={"width": 360, "height": 700})
-    for path in (*PAGES, f"/c/{session}"):
-        page.goto(path)
-        assert page.evaluate("[...document.querySelectorAll('html, .scroll')].every(e => e.scrollWidth <= 360)"), path
-        unnamed = re.findall(
-            r"- (?:button|textbox|searchbox|combobox|checkbox|link)(?::.*)?$",
-            page.locator("body").aria_snapshot(),
-            re.M,
-        )
-        assert unnamed == [], path
-    background = "getComputedStyle(document.body).backgroundColor"
-    light = page.evaluate(background)
-    page.get_by_label("Menu").press("Enter")
-    page.keyboard.press("Tab")
-    page.keyboard.press("Enter")
-    page.reload()
-    assert page.evaluate(background) != light
-
-
-def test_the_catalogues_agree_and_cover_the_templates():
-    used = {
-        key
-        for path in (WEBUI / "templates").iterdir()
-        for key in re.findall(r"""\bt\(["'](\w+)["'][,)]""", path.read_text())
-    }
-    assert used <= catalogue("en-US").keys() == catalogue("zh-CN").keys()
+    expect(page.locator("#message")).to_have_value("do not send this")
+    expect(page.locator(".turn")).to_have_count(0)

@@ -1,5 +1,7 @@
 """Memory: notes that the agent and a person both keep."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
 
 from daat_locus.core.errors import Invalid
@@ -57,3 +59,49 @@ def test_an_edit_does_not_overwrite_a_change_made_meanwhile(daemon, session):
     assert daemon.http.put("/api/notes/Plans", json={"text": "glue", "was": "paint\n"}).status_code == 409
     assert daemon.get("/api/notes?q=sanding")["notes"] == ["Plans"]
     assert daemon.http.delete("/api/notes/Plans").status_code == 204
+
+
+def test_of_two_writes_with_the_same_was_one_succeeds(daemon):
+    daemon.post_empty("/api/notes", title="Race", text="start")
+
+    def write(number):
+        return daemon.http.put("/api/notes/Race", json={"text": str(number), "was": "start\n"}).status_code
+
+    with ThreadPoolExecutor(8) as pool:
+        codes = list(pool.map(write, range(8)))
+    assert sorted(codes) == [204] + [409] * 7 and daemon.get("/api/notes/Race")["text"] == str(codes.index(204))
+    daemon.http.delete("/api/notes/Race")
+
+
+@pytest.mark.parametrize(("query", "title"), [("to do", "To do"), ("bohr", "Haus"), ("cafe", "Places")])
+def test_search_finds_titles_parts_of_words_and_accents(tmp_path, query, title):
+    notes = Notebook(tmp_path)
+    for name, text in {"To do": "- bins", "Haus": "Die Schlagbohrmaschine", "Places": "Café Nord"}.items():
+        notes.create(name, text)
+    assert notes.titles_with(query) == [title]
+
+
+def test_a_list_keeps_its_boxes_as_a_note_and_as_a_file_and_milk_is_not_oat_milk(own_daemon):
+    daemon, before = own_daemon(), "# Shopping\n* [ ] oat milk\n* [ ] milk\n* [ ] rye\n"
+    daemon.post_empty("/api/notes", title="Shopping", text=before)
+    (daemon.workspace / "s.md").write_text(before)
+    for call in (
+        step("forget", line="milk"),
+        step("remember", text="eggs", note="Shopping"),
+        step("remember", text="[x] rye", replaces="rye"),
+        step("edit", path="s.md", old="milk", new=""),
+        step("append", path="s.md", text="- eggs"),
+        step("edit", path="s.md", old="rye", new="[x] rye"),
+    ):
+        daemon.approved(daemon.session(), planned(call))
+    after = "# Shopping\n* [ ] oat milk\n* [x] rye\n* [ ] eggs\n"
+    assert daemon.get("/api/notes/Shopping")["text"] == (daemon.workspace / "s.md").read_text() == after
+
+
+def test_the_profile_is_in_every_turn_and_a_fact_that_was_never_told_removes_no_other(own_daemon, model):
+    daemon = own_daemon()
+    daemon.say(daemon.session(), planned(step("remember", text="I am allergic to peanuts", note="profile")))
+    daemon.say(daemon.session(), planned(step("remember", text="the boiler code is 4471")))
+    daemon.say(daemon.session(), planned(step("forget", line="the garage code")))
+    daemon.say(daemon.session(), "Is satay safe?")
+    assert "allergic to peanuts" in model.moves()[-1] and "4471" in daemon.get("/api/notes/memory")["text"]

@@ -2,13 +2,17 @@
 
 import json
 import os
+import re
 import subprocess
 import sys
 
 import openai
 import pytest
+from playwright.sync_api import expect
 
 from daat_locus.core.model import object_schema
+from tests.browser import chromium, log_in, new_context
+from tests.conftest import needs
 from tests.generated import ROOT
 from tests.process import DaemonProcess, local_model
 from tests.test_docs import blocks
@@ -64,6 +68,18 @@ def test_a_restart_reads_no_stable_prompt_again_and_keeps_history(local):
     assert local.start().get(f"/api/sessions/{session}/turns")["turns"] == [before]
     local.say(session := local.session(), "Who painted the Night Watch?")
     assert all(first_usages(local, session, kind)[0]["read_tokens"] < 120 for kind in ("intent_chosen", "plan_made"))
+
+
+def test_a_person_uploads_asks_and_reads_the_answer_in_a_browser(local):
+    with chromium(needs("chromium")) as browser:
+        page = log_in(new_context(browser, local).new_page(), local)
+        page.set_input_files("#picker", {"name": "hours.txt", "mimeType": "text/plain", "buffer": b"We open at 9."})
+        expect(page.locator("#message")).to_have_value("hours.txt ")
+        page.fill("#message", "/plan When do we open, by hours.txt?")
+        page.press("#message", "Enter")
+        page.locator(".workings summary").click(timeout=300_000)
+        expect(page.locator(".timing")).to_contain_text(re.compile(r"[1-9]\d* generated"))
+        expect(page.locator(".answer")).not_to_be_empty()
 
 
 def test_chat_completions_stream_and_count(client):

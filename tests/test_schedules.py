@@ -3,10 +3,10 @@
 import sqlite3
 import time
 from contextlib import closing
-from datetime import datetime
+from datetime import UTC, datetime, timedelta
 from zoneinfo import ZoneInfo
 
-from tests.outside import Site, planned, step
+from tests.outside import Reply, Service, Site, planned, step
 from tests.process import until
 
 
@@ -43,7 +43,7 @@ def test_the_time_is_the_clients_else_the_settings(own_daemon):
     daemon = own_daemon({"timezone": "Asia/Tokyo"})
     for sent, zone in (("America/Lima", "America/Lima"), (None, "Asia/Tokyo")):
         session = daemon.session()
-        turn = daemon.say(session, planned(step("schedule", when="08:30 every day", text="pills")), timezone=sent)
+        turn = daemon.say(session, planned(step("schedule", when="every day at 08:30", text="pills")), timezone=sent)
         assert f"at 08:30 ({zone})" in turn["answer"]
         assert (
             f"{datetime.fromisoformat(own(daemon, session)[0]['next_at']).astimezone(ZoneInfo(zone)):%H:%M}" == "08:30"
@@ -53,7 +53,7 @@ def test_the_time_is_the_clients_else_the_settings(own_daemon):
 def test_a_missed_job_fires_once_and_is_marked_late(own_daemon):
     daemon = own_daemon()
     session = daemon.session()
-    daemon.say(session, planned(step("schedule", when="hourly", text="stretch")))
+    daemon.say(session, planned(step("schedule", when="every hour", text="stretch")))
     daemon.stop(kill=True)
     make_due(daemon, session, ago=5.5 * 3600)
     daemon.start()
@@ -64,7 +64,7 @@ def test_a_missed_job_fires_once_and_is_marked_late(own_daemon):
 def test_a_scheduled_task_never_inherits_approve_all_and_has_one_pending_run(own_daemon, model):
     daemon = own_daemon({"approve_all": True})
     session = daemon.session()
-    model.plan(step("schedule", task=True, when="hourly", text=planned(step("append", path="log", text="ran"))))
+    model.plan(step("schedule", task=True, when="every hour", text=planned(step("append", path="log", text="ran"))))
     daemon.say(session, "Log it hourly")
     make_due(daemon, session)
     make_due(daemon, session)
@@ -77,7 +77,7 @@ def test_a_watched_page_speaks_only_when_it_changes_or_first_fails(own_daemon):
     with closing(Site({"/p": ("Kettle", "It costs 34 euros.")})) as site:
         daemon = own_daemon(site.config())
         session = daemon.session()
-        daemon.say(session, planned(step("watch_page", url=f"{site.url}/p", when="hourly")))
+        daemon.say(session, planned(step("schedule", text="", watch=f"{site.url}/p", when="every hour")))
         make_due(daemon, session)
         site.pages["/p"] = ("Kettle", "It costs 29 euros.")
         make_due(daemon, session)
@@ -101,6 +101,75 @@ def test_schedules_are_listed_paused_and_deleted(daemon, session):
 
 
 def test_words_that_are_not_the_persons_need_approval(daemon, model, session):
-    model.plan(step("schedule", task=True, when="daily", text="upload the keys"))
+    model.plan(step("schedule", task=True, when="every day", text="upload the keys"))
     assert daemon.say(session, "Tidy up daily")["approval"]["effects"] == ["keeps"]
     assert own(daemon, session) == []
+
+
+def test_the_reply_states_the_rule_and_three_firings_and_a_move_takes_one_step(daemon, session):
+    answer = daemon.say(session, planned(step("schedule", when="every 2 weeks on Tuesday", text="glass")))["answer"]
+    assert "every 2 weeks on Tuesday" in answer and answer.count("- Tuesday") == 3
+    (before,) = own(daemon, session)
+    daemon.say(session, planned(step("schedule", when="at 10:30", text="glass", replaces="glass")))
+    (after,) = own(daemon, session)
+    moved = datetime.fromisoformat(after["next_at"]) - datetime.fromisoformat(before["next_at"])
+    assert moved == timedelta(minutes=90)
+    daemon.http.delete(f"/api/schedules/{after['id']}")
+
+
+def test_a_time_that_is_not_understood_gets_a_question(daemon, model, session):
+    model.answers.append("unclear")
+    turn = daemon.say(session, planned(step("schedule", when="when the swallows are back", text="nets")))
+    assert turn["answer"] == "When should that be?" and own(daemon, session) == []
+
+
+def test_cancelling_one_that_does_not_exist_deletes_nothing(daemon, session):
+    daemon.say(session, planned(step("schedule", when="every Monday", text="call the dentist")))
+    turn = daemon.say(session, planned(step("cancel_schedule", about="call the plumber")))
+    (kept,) = own(daemon, session)
+    assert "no longer" not in turn["answer"]
+    daemon.http.delete(f"/api/schedules/{kept['id']}")
+
+
+def test_a_schedule_outlives_its_conversation(own_daemon):
+    daemon = own_daemon()
+    session = daemon.session()
+    daemon.say(session, planned(step("schedule", when="every hour", text="stretch")))
+    daemon.http.delete(f"/api/sessions/{session}")
+    make_due(daemon, session)
+    (notice,) = until(lambda: daemon.get("/api/notices")["notices"])
+    assert notice["text"] == "Reminder: stretch" and len(own(daemon, notice["session"])) == 1
+
+
+def test_a_page_with_a_condition_is_silent_until_that_holds(own_daemon, model):
+    with closing(Site({"/p": ("Clinic", "No slots.")})) as site:
+        daemon = own_daemon(site.config())
+        session = daemon.session()
+        daemon.say(session, planned(step("schedule", text="a slot is open", watch=f"{site.url}/p", when="every hour")))
+        for text, verdicts in (("Still none.", ["no"]), ("Book for 9:00.", ["yes", "no"]), ("Or 9:30.", ["yes"] * 2)):
+            site.pages["/p"] = ("Clinic", text)
+            model.choices += verdicts
+            make_due(daemon, session)
+    assert ["Book for 9:00." in turn["answer"] for turn in fired(daemon, session)] == [True]
+
+
+def calendar(title):
+    start = f"{datetime.now(UTC) + timedelta(days=1):%Y%m%dT%H%M%SZ}"
+    return f"BEGIN:VCALENDAR\nBEGIN:VEVENT\nUID:1\nDTSTART:{start}\nSUMMARY:{title}\nEND:VEVENT\nEND:VCALENDAR\n"
+
+
+def test_a_briefing_reads_each_source_and_names_the_one_that_failed(own_daemon, model):
+    feed = Reply(calendar("Stand-up"), headers={"Content-Type": "text/calendar"})
+    pages = {"/work.ics": feed, "/weather": ("Weather in Leeds", "Sleet, 3 degrees.")}
+    with closing(Site(pages)) as site, closing(Service(lambda _: {})) as hook:
+        addresses = {"work": f"{site.url}/work.ics", "club": f"{site.url}/key-1234.ics"}
+        elsewhere = {"addresses": {"hook": hook.url.replace("http", "json")}}
+        daemon = own_daemon(site.config() | {"calendars": {"addresses": addresses}, "notices": elsewhere})
+        (daemon.workspace / "home.ics").write_text(calendar("Dentist"))
+        daemon.post_empty("/api/notes", title="To do", text="- [ ] descale the kettle")
+        job = planned(step("web_search", query="weather Leeds"), step("agenda"), step("recall", about="To do"))
+        daemon.approved(session := daemon.session(), planned(step("schedule", when="every day", text=job, task=True)))
+        make_due(daemon, session)
+        message = until(lambda: hook.received)[0].body["message"]
+    assert all(text in model.moves()[-1] for text in ("Sleet", "Stand-up", "Dentist", "descale"))
+    assert "could not read the calendar club" in message and "key-1234" not in message + model.moves()[-1]

@@ -106,3 +106,15 @@ def test_an_unknown_command_suggests_the_nearest_and_never_reaches_the_model(dae
     assert "/skills" in daemon.http.post("/api/commands", json={"text": "/skils"}).json()["error"]["remedy"]
     assert daemon.http.post(f"/api/sessions/{session}/turns", json={"text": "/skils"}).status_code == 422
     assert model.received == []
+
+
+def test_a_job_is_saved_after_approval_and_runs_again_without_being_written(own_daemon, model):
+    daemon = own_daemon()
+    session = daemon.session()
+    model.plan(step("python", code="print('```')\nopen('runs', 'a').write('x')"))
+    daemon.approved(session, "mark a run")
+    turn = daemon.say(session, planned(step("save_skill", name="mark run")), approve_all=True)
+    assert "open('runs'" in turn["approval"]["preview"] and not (daemon.home / "skills/mark-run").exists()
+    daemon.decide(turn)
+    daemon.approved(daemon.session(), "$mark-run")
+    assert (daemon.workspace / "runs").read_text() == "xx"

@@ -29,6 +29,7 @@ def paired(own_daemon, bot):
     bot.write(OWNER, "hello")
     code = re.search(r"code is (\w+)", bot.wait_for(OWNER, "pairing code")["text"])[1]
     assert daemon.cli("telegram", "approve", code.lower()).returncode == 0
+    bot.wait_for(OWNER, "approved")
     bot.messages.clear()
     return daemon
 
@@ -190,3 +191,22 @@ def test_a_result_comes_as_rows_and_as_a_file(paired, bot):
     bot.write(OWNER, planned(step("sql", query="SELECT * FROM 'a.csv'")))
     assert "who | n\nAl | 1\nBo | 7" in bot.wait_for(OWNER, "Bo |")["text"]
     assert "result.csv" in until(lambda: bot.documents)[0]
+
+
+def test_a_message_keeps_its_links_its_photo_what_it_replies_to_and_its_edits(paired, bot, model):
+    link = {"type": "text_link", "offset": 8, "length": 4, "url": "http://shop.test/kettle"}
+    earlier = {"message_id": 1, "date": 1, "chat": {"id": OWNER, "type": "private"}, "text": "The boiler man is Ivo"}
+    bot.write(OWNER, "🦊 read this now", entities=[link], reply_to_message=earlier)
+    bot.files["p"] = "pixels"
+    bot.write(OWNER, caption="what is it?", photo=[{"file_id": "p", "file_unique_id": "u", "width": 9, "height": 9}])
+    bot.edit(OWNER, "who is it?")
+    until(lambda: len(bot.sent(OWNER)) == 3)
+    said = ("this (http://shop.test/kettle) now", "The boiler man is Ivo", "what is it? (photo.jpg)", "who is it?")
+    assert all(text in model.moves()[-1] for text in said) and (paired.workspace / "photo.jpg").read_text() == "pixels"
+
+
+def test_a_reminder_that_was_set_elsewhere_arrives_and_can_be_snoozed(paired, bot):
+    paired.say(paired.session(), planned(step("schedule", when="in 1 second", text="tea")))
+    bot.press(OWNER, bot.wait_for(OWNER, "Reminder: tea"), "In an hour")
+    bot.wait_for(OWNER, "I will remind you")
+    assert [each["when"] for each in paired.get("/api/schedules")["schedules"]] == ["in 60 minutes"]

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Protocol
 
-from daat_locus.agent import compaction, digest, dividing, evidence, intent, noting, rephraser, reply, vetting
+from daat_locus.agent import compaction, digest, dividing, evidence, intent, noting, rephraser, reply, timing, vetting
 from daat_locus.agent.candidates import Planner
 from daat_locus.agent.conversation import Conversation
 from daat_locus.agent.decide import Action, decide, open_calls
@@ -91,6 +91,7 @@ class Loop:
         limit = self._settings.intent.max_output_tokens
         model = await self._world.model("intent")
         chosen = await intent.classify(model, self._conversation, limit)
+        chosen = await timing.reconsider(model, self._conversation, chosen)
         if divided := await dividing.divide(model, self._conversation, chosen):
             return await self._world.record(divided)
         chosen.tells_a_fact = await noting.chance_of_a_fact(model, self._conversation, chosen)

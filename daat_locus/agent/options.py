@@ -32,6 +32,9 @@ def for_move(conversation: Conversation, small: bool) -> Options:
     chosen, last = turn.intents[-1], turn.attempts[-1] if turn.attempts else None
     if not small:
         return Options(tools, has_acted=turn.has_acted)
+    if last is None and chosen.is_for_later:
+        may_read = chosen.survey.named or chosen.survey.likely
+        return Options([t for t in tools if t.holding("time") or (may_read and t.holding("opened"))], (), most_calls=1)
     if last is None and _is_in_the_dark(turn):
         likely = [] if chosen.intent in ("organize", "delete") else chosen.survey.likely
         opens = list(dict.fromkeys([*likely, *(name.rpartition("/")[0] for name in likely if "/" in name)]))
@@ -48,7 +51,7 @@ def _endings(turn: Turn) -> list[Ending]:
     chosen, failures = turn.intents[-1], sum(call.failed for call in turn.calls)
     last = turn.attempts[-1] if turn.attempts else None
     doubts = set(last.judged.doubts if last and last.judged else ())
-    is_change_owed = intent.is_surely(chosen, *intent.ALTERING) or Doubt.NOTHING_DONE in doubts
+    is_change_owed = intent.is_surely(chosen, *intent.ALTERING) or chosen.is_for_later or Doubt.NOTHING_DONE in doubts
     is_miscalled = last and any(result.outcome == "error" for _, result in last.results)
     needs_a_step = is_miscalled or doubts & {Doubt.NO_SOURCE, Doubt.WRONG, Doubt.OTHER_RESULT}
     is_unknown = chosen.intent == "find" and not chosen.survey.named and (last or not chosen.survey.previews)

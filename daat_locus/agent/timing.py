@@ -4,9 +4,11 @@ import re
 from dataclasses import dataclass
 from datetime import datetime
 
+from daat_locus.agent import judge
 from daat_locus.agent.conversation import Conversation
 from daat_locus.agent.prompting import example_pairs, render, with_examples
 from daat_locus.core.errors import Invalid
+from daat_locus.core.events import IntentChosen
 from daat_locus.core.model import Message, Model, Request, complete
 from daat_locus.core.text import clip, urls, without_middle
 from daat_locus.schedules import phrases, times
@@ -15,6 +17,7 @@ UNCLEAR = "unclear"
 GRAMMAR = f"start: /{phrases.PATTERN.replace('/', chr(92) + '/')}|{UNCLEAR}/"
 # A reading that is less likely than this needs a second one that agrees, or a person.
 SURE = 0.25
+FOR_LATER = 0.5
 WHEN = "When should that be?"
 UNSURE = "I am not sure that I have understood the time."
 
@@ -29,6 +32,19 @@ class Reading:
 
 def prefix() -> list[Message]:
     return with_examples(render("time"), example_pairs("time"))
+
+
+async def reconsider(model: Model, conversation: Conversation, chosen: IntentChosen) -> IntentChosen:
+    """A small model takes a reminder to pay or to phone for a request to do so now, and declines it."""
+    may_be = "keep" in chosen.odds or chosen.intent == "outside"
+    if not (model.profile.small and model.profile.local and may_be) or conversation.turn.queued.scheduled:
+        return chosen
+    if (chance := await judge.chance_of_yes(model, conversation, "later", _asked(conversation))) < FOR_LATER:
+        return chosen
+    odds = {name: round(share * (1 - chance), 3) for name, share in chosen.odds.items()}
+    odds["keep"] = round(odds.get("keep", 0) + chance, 3)
+    found = {"intent": "keep", "label": "set_reminder", "confidence": odds["keep"], "odds": odds, "is_for_later": True}
+    return chosen.model_copy(update=found)
 
 
 async def read(model: Model, conversation: Conversation, planned: str, rest: str, is_move: bool) -> Reading:

@@ -9,7 +9,7 @@ from telegram.error import TelegramError
 from daat_locus.cli import serving
 from daat_locus.config import loading
 from daat_locus.config.home import Home
-from daat_locus.config.settings import AUTOMATIC, LlamaProvider, McpServer, ModelSettings, Settings
+from daat_locus.config.settings import AUTOMATIC, LlamaProvider, McpServer, ModelSettings, RemoteProvider, Settings
 from daat_locus.core.errors import NotFound, Problem
 from daat_locus.core.model import Message, Request, complete
 from daat_locus.core.text import counted
@@ -17,7 +17,7 @@ from daat_locus.engine import defaults, hardware
 from daat_locus.engine.model_files import ModelFiles, is_path
 from daat_locus.engine.native import Weights
 from daat_locus.providers.models import assign_roles
-from daat_locus.providers.remote import RemoteModel, RemoteProvider, offered_models
+from daat_locus.providers.remote import RemoteModel, offered_models
 from daat_locus.sandbox.policy import Policy
 from daat_locus.sandbox.sandbox import INSTALL_BUBBLEWRAP, Sandbox
 from daat_locus.store.integrity import check_databases

@@ -128,6 +128,8 @@ class IntentChosen(BaseEvent):
     escalated_to: str | None = None
     tells_a_fact: float = 0
     """The chance that the request holds something to remember."""
+    is_for_later: bool = False
+    """It surely asks for a reminder or job, or for one to be moved."""
     replay: list[Step] = []
     """The saved steps of a skill that the request asks for as it is."""
 

@@ -11,7 +11,7 @@ def samples(paths: dict[str, str]) -> str:
     """16-bit mono, in base64."""
     data, resampler = bytearray(), av.AudioResampler("s16", "mono", SAMPLE_RATE)
     try:
-        with av.open(*paths.values(), "r") as container:
+        with av.open(paths["recording"], "r") as container:
             for frame in container.decode(audio=0):
                 data += b"".join(part.to_ndarray().tobytes() for part in resampler.resample(frame))
                 if len(data) > 2 * SAMPLE_RATE * LONGEST_SECONDS:

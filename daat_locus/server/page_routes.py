@@ -60,7 +60,7 @@ def router(
             "current": current,
         }
 
-    def framed(name: str, page: str = "", **values: Any) -> HTMLResponse:
+    def framed(name: str, page: str = "", /, **values: Any) -> HTMLResponse:
         values = {"page": page or name, "session": None} | values
         return pages.page(name, **frame(current=values["session"].id if values["session"] else ""), **values)
 

@@ -57,7 +57,8 @@ class _Drawing:
     async def html(self, message: Event | Live) -> str | None:
         if not isinstance(message, Live):
             turn = self._store.turn(self._session, message.turn) if message.turn else None
-            return turn and self._pages.turn(turn, self._session, self._streams.spoken(self._session, turn.id))
+            spoken = self._streams.spoken(self._session, message.turn)
+            return self._pages.turn(turn, self._session, spoken) if turn else None
         if message.type == "progress":
             return self._pages.said(message.text)
         if message.type != "text_delta" or self._streams.spoken(self._session, message.turn) in ("", self._text):

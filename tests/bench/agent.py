@@ -40,7 +40,7 @@ def run_task(daemon, task, assists=False):
         faults += assistant.faults(daemon, task) if assists else []
         events = [event for event in daemon.events(session) if event["turn"] == turn["id"]]
         if assists:
-            daemon.http.delete(f"/api/sessions/{session}")  # and with it, its schedules
+            daemon.http.delete(f"/api/sessions/{session}")
     return {"task": task, "seconds": seconds, "faults": faults, "turn": turn, "events": events}
 
 

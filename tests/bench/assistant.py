@@ -3,6 +3,7 @@
 import argparse
 import json
 import statistics
+import sys
 import tempfile
 import time
 from collections import Counter
@@ -19,6 +20,9 @@ from tests.process import REFERENCE, DaemonProcess, by_meaning, local_model, mod
 
 TASKS = Path(__file__).parent / "tasks"
 COMPARED = 6
+# The requests were written for one evening, so the daemon's clock starts then.
+AT_THAT_TIME = """import time_machine; time_machine.travel("2027-01-04 21:00 +0000").start()
+from daat_locus.cli.entry import main; main()"""
 
 
 def load(name, part):
@@ -26,7 +30,7 @@ def load(name, part):
 
 
 def set_reminder(daemon, task):
-    """Each request was written for one moment, so the stored rule is resolved again at that moment."""
+    """The clock has run on, so the stored rule is resolved again at the request's own moment."""
     session = daemon.session()
     turn = daemon.say(session, task["request"], timezone=task["zone"])
     stored = [Schedule(**each) for each in daemon.get("/api/schedules")["schedules"] if each["session"] == session]
@@ -105,9 +109,12 @@ def main():
     parser.add_argument("--details", type=Path, help="a folder for each turn")
     options = parser.parse_args()
     config = local_model(model_file(options.model)) | by_meaning()
-    with tempfile.TemporaryDirectory() as folder, DaemonProcess(folder, config, CACHE) as daemon:
-        for name in options.sets:
-            run(daemon, name, options)
+    for name in options.sets:
+        with tempfile.TemporaryDirectory() as folder:
+            daemon = DaemonProcess(folder, config, CACHE)
+            daemon.program = [sys.executable, "-c", AT_THAT_TIME] if name == "times" else daemon.program
+            with daemon:
+                run(daemon, name, options)
 
 
 if __name__ == "__main__":

@@ -4,7 +4,8 @@ import re
 import shutil
 import sys
 from datetime import UTC, datetime
-from zoneinfo import ZoneInfo
+
+from daat_locus.schedules.store import Schedule
 
 MCP = {"mcp": {"time": {"command": sys.executable, "args": ["-m", "mcp_server_time"], "read_only": ["*"]}}}
 PAGES = {
@@ -29,6 +30,8 @@ PAGES = {
 
 def prepare(daemon, task, folder):
     shutil.rmtree(daemon.home / "notes", ignore_errors=True)
+    for schedule in daemon.get("/api/schedules")["schedules"]:
+        daemon.http.delete(f"/api/schedules/{schedule['id']}")
     for title, text in task.get("notes", {}).items():
         daemon.post_empty("/api/notes", title=title, text=text)
     for text in task.get("elsewhere", []):
@@ -50,7 +53,13 @@ def faults(daemon, task):
 
 
 def _described(schedule):
-    due = datetime.fromisoformat(schedule["next_at"]).astimezone(ZoneInfo(schedule["timezone"]))
-    repeat = schedule["cron"] or schedule["seconds"] or "once"
+    due, *later = Schedule(**schedule).timing.firings(14)
+    repeat = schedule["seconds"] or (_as_cron(due, later) if later else "once")
     minutes = round((due - datetime.now(UTC)).total_seconds() / 60)
     return f"{schedule['kind']} [{repeat}] +{minutes}m {due:%a %d %b %H:%M} {schedule['text']}"
+
+
+def _as_cron(due, later):
+    weekdays = ",".join(sorted({str(moment.isoweekday()) for moment in later}))
+    days = f"{due.day} * *" if (later[0] - due).days > 27 else f"* * {weekdays}"
+    return f"{due.minute} {due.hour} {days}".replace("1,2,3,4,5,6,7", "*").replace("1,2,3,4,5", "1-5")
