@@ -17,7 +17,7 @@ UNCLEAR = "unclear"
 GRAMMAR = f"start: /{phrases.PATTERN.replace('/', chr(92) + '/')}|{UNCLEAR}/"
 # A reading that is less likely than this needs a second one that agrees, or a person.
 SURE = 0.25
-FOR_LATER = 0.5
+FOR_LATER = {True: 0.65, False: 0.8}  # by whether the first reading said so too
 WHEN = "When should that be?"
 UNSURE = "I am not sure that I have understood the time."
 
@@ -39,7 +39,8 @@ async def reconsider(model: Model, conversation: Conversation, chosen: IntentCho
     may_be = "keep" in chosen.odds or chosen.intent == "outside"
     if not (model.profile.small and model.profile.local and may_be) or conversation.turn.queued.scheduled:
         return chosen
-    if (chance := await judge.chance_of_yes(model, conversation, "later", _asked(conversation))) < FOR_LATER:
+    chance = await judge.chance_of_yes(model, conversation, "later", _asked(conversation))
+    if chance < FOR_LATER[chosen.label == "set_reminder"]:
         return chosen
     odds = {name: round(share * (1 - chance), 3) for name, share in chosen.odds.items()}
     odds["keep"] = round(odds.get("keep", 0) + chance, 3)

@@ -34,11 +34,11 @@ class Recall:
         if whole := await asyncio.to_thread(self._named_note, text, WHOLE_NOTE[small]):
             return [whole], STRONG
         is_personal = intent.chance(chosen, "find", "keep") >= 0.3 or chosen.tells_a_fact >= 0.5
-        hits = near_best(await self._index.in_notes(text)) if chosen.label != "set_reminder" else []
+        hits = near_best(await self._index.in_notes(text)) if not chosen.is_for_later else []
         needed = max(WEAK if is_personal else STRONG, best_of_files - 0.2)
         hits = [hit for hit in hits if hit.score >= needed or hit.share > 0.6][: LINES[small]]
         best = hits[0].score if hits else 0
-        if is_personal and best_of_files < max(best, STRONG) and chosen.label != "set_reminder":
+        if is_personal and best_of_files < max(best, STRONG) and not chosen.is_for_later:
             guess = await self._recollection.guess(model, text, conversation.id)
             hits = [*hits[:1], *(await self._index.in_notes(guess))[:2], *hits[1:]] if guess else hits
         lines = list(dict.fromkeys(hit.text[:LONGEST_LINE] for hit in hits))

@@ -119,7 +119,7 @@ async def _review_job(args: Job, occasion: Occasion, schedules: Schedules) -> Re
             shown=HENS,
         ),
         Example(
-            ("keep", "web"),
+            ("keep", "web", "find"),
             "",
             "let me know once https://clay.example/shelves has them back in stock",
             [
@@ -157,7 +157,7 @@ async def _review_cancel(args: Cancel, occasion: Occasion, schedules: Schedules)
     review=_review_cancel,
     examples=[
         Example(
-            "keep",
+            ("keep", "delete"),
             "",
             "drop the alert about the hens",
             ['cancel_schedule("feed the hens")', "I will no longer remind you: feed the hens", "Done."],
