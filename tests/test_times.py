@@ -32,6 +32,7 @@ NOW = datetime(2027, 3, 26, 14, 10, tzinfo=PARIS)  # a Friday; the clocks go for
         ("on Sunday at 02:30", "03-28 03:30"),
         ("on Wednesday of next week", "03-31 09:00"),
         ("on 3 May at noon", "05-03 12:00"),
+        ("on 2.4. at 16:00", "04-02 16:00"),
         ("1 week before 17 February", "02-10 09:00"),
         ("on 6 August at 3:00 pm zone Asia/Tokyo", "08-06 08:00"),
         ("every day at 8:00 am 2 times", "03-27 08:00, 03-28 08:00"),

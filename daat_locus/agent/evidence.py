@@ -114,8 +114,6 @@ class Check:
         plans = [attempt.plan for attempt in self._turn.attempts if attempt.calls and not attempt.fault]
         if not made and any(plan.from_request or plan.is_timed for plan in plans):
             # A judge cannot tell a right date from a wrong one, and these steps have had their own checks.
-            if all(plan.agreement and not plan.question for plan in plans):
-                self._ground("agreement", plans[-1].agreement)
             return
         shown = [
             f"Ran: {clip(str(call.step), self._room // 2)}\n{clip(call.finished.output, self._room // 2)}".strip()
@@ -232,7 +230,9 @@ class Check:
         is_way_out = self._answer is not None and self._answer.kind != "answer"
         is_unlikely = is_way_out or intent.chance(self._chosen, *intent.ASKING) > 0.5
         likely = intent.SURE if is_unlikely and not self._turn.has_drafted else 0.5
-        claims = self._referee and not self._found.grounds and await self._claims(self._text, likely)
+        tools = "|".join(re.escape(tool.name) for tool in self._conversation.own_tools if Effect.KEEPS in tool.effects)
+        claims: object = tools and re.search(rf'(?m)^({tools})\("', self._text)  # a call that was written and not made
+        claims = claims or (self._referee and not self._found.grounds and await self._claims(self._text, likely))
         if claims and not self._doubt(Doubt.FALSE_CLAIM, True):
             self._found.action, self._found.answer = "rephrase", NOT_DONE
 

@@ -40,7 +40,7 @@ ASKING = ("chat", "calculate", "find")
 ALTERING = ("edit", "organize", "delete", "fix")
 CHANGING = (*ALTERING, "create")
 ABOUT_FILES = ("find", *CHANGING)
-SURE, WORTH_ASKING = 0.8, 0.3
+SURE, WORTH_ASKING, POSSIBLE = 0.8, 0.3, 0.05
 
 
 def chance(chosen: IntentChosen, *intents: str) -> float:
@@ -49,6 +49,11 @@ def chance(chosen: IntentChosen, *intents: str) -> float:
 
 def is_surely(chosen: IntentChosen, *intents: str) -> bool:
     return chance(chosen, *intents) >= SURE
+
+
+def may_be_for_keeping(chosen: IntentChosen) -> bool:
+    """It may be about a note or a schedule."""
+    return chance(chosen, "keep") >= POSSIBLE
 
 
 def is_about_the_web(chosen: IntentChosen) -> bool:

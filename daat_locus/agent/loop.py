@@ -4,7 +4,18 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Protocol
 
-from daat_locus.agent import compaction, digest, dividing, evidence, intent, noting, rephraser, reply, timing, vetting
+from daat_locus.agent import (
+    compaction,
+    digest,
+    dividing,
+    evidence,
+    intent,
+    noting,
+    reminding,
+    rephraser,
+    reply,
+    vetting,
+)
 from daat_locus.agent.candidates import Planner
 from daat_locus.agent.conversation import Conversation
 from daat_locus.agent.decide import Action, decide, open_calls
@@ -91,7 +102,7 @@ class Loop:
         limit = self._settings.intent.max_output_tokens
         model = await self._world.model("intent")
         chosen = await intent.classify(model, self._conversation, limit)
-        chosen = await timing.reconsider(model, self._conversation, chosen)
+        chosen = await reminding.reconsider(model, self._conversation, chosen)
         if divided := await dividing.divide(model, self._conversation, chosen):
             return await self._world.record(divided)
         chosen.tells_a_fact = await noting.chance_of_a_fact(model, self._conversation, chosen)
@@ -100,9 +111,12 @@ class Loop:
     async def _move(self) -> None:
         """The planner starts a job and recovers from setbacks. The executor carries on from results."""
         world, turn = self._world, self._turn
-        if plan := await self._move_by_code():
+        if made := await self._move_by_code():
+            plan = e.PlanMade(steps=[Step(tool=FINAL_ANSWER)]) if isinstance(made, str) else made
             await world.record(plan)
-            if plan.steps[-1].tool == FINAL_ANSWER:
+            if isinstance(made, str):
+                await world.record(e.AnswerDrafted(text=made, kind="ask"))
+            elif plan.steps[-1].tool == FINAL_ANSWER:
                 await world.record(e.AnswerDrafted(text=""))
             return
         last = turn.attempts[-1] if turn.attempts else None
@@ -123,11 +137,13 @@ class Loop:
         elif choice.move.ending:
             await world.record(e.AnswerDrafted(text=choice.move.text, by_model=True, kind=choice.move.ending))
 
-    async def _move_by_code(self) -> e.PlanMade | None:
-        """A move that needs no planner: a skill's saved steps, a note, a search, or the next page."""
+    async def _move_by_code(self) -> e.PlanMade | str | None:
+        """A move or question that needs no planner: saved steps, a schedule, a note, a search, or the next page."""
         world, conversation, turn = self._world, self._conversation, self._turn
         if turn.intents[-1].replay and not turn.attempts:
             return e.PlanMade(steps=turn.intents[-1].replay)
+        if reminding.is_due(conversation) and (job := await reminding.plan(await world.model("planner"), conversation)):
+            return job
         if noting.is_due(conversation) and (notes := await noting.plan(await world.model("intent"), conversation)):
             return notes
         if not self._settings.intent.disable_search and (search := rephraser.search_tool(conversation)):

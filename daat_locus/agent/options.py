@@ -33,8 +33,7 @@ def for_move(conversation: Conversation, small: bool) -> Options:
     if not small:
         return Options(tools, has_acted=turn.has_acted)
     if last is None and chosen.is_for_later:
-        may_read = chosen.survey.named or chosen.survey.likely
-        return Options([t for t in tools if t.holding("time") or (may_read and t.holding("opened"))], (), most_calls=1)
+        return Options([t for t in tools if t.holding("time") or t.holding("opened")], ("ask",), most_calls=1)
     if last is None and _is_in_the_dark(turn):
         likely = [] if chosen.intent in ("organize", "delete") else chosen.survey.likely
         opens = list(dict.fromkeys([*likely, *(name.rpartition("/")[0] for name in likely if "/" in name)]))

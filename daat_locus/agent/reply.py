@@ -20,7 +20,7 @@ def is_plain_talk(turn: Turn) -> bool:
     chosen = turn.intents[-1]
     has_hints = chosen.survey.previews or chosen.survey.matches or chosen.survey.notes or chosen.survey.tools
     is_fresh = not (turn.parts or any(attempt.calls or attempt.fault for attempt in turn.attempts))
-    return intent.is_surely(chosen, "chat") and is_fresh and not has_hints
+    return intent.is_surely(chosen, "chat") and is_fresh and not (has_hints or intent.may_be_for_keeping(chosen))
 
 
 def finished(turn: Turn) -> TurnEnded:

@@ -21,13 +21,14 @@ async def vet(model: Model, conversation: Conversation, plan: PlanMade) -> str:
                 plan.question = "I am not sure that this is the one that you mean."
         for name in tool.holding("time"):
             rest = " ".join(str(value) for key, value in step.args.items() if key != name)
-            reading = await timing.read(model, conversation, str(step.args.get(name)), rest, bool(outdated))
+            reading = await timing.read(model, conversation, rest, bool(outdated), str(step.args.get(name) or ""))
             if not reading.phrase:
                 plan.steps = [Step(tool=FINAL_ANSWER)]
                 return reading.question
             step.args[name], plan.question = reading.phrase, plan.question or reading.question
             plan.is_timed = True
-            plan.agreement = "Two separate readings of the request gave the same times." * reading.is_agreed
+            if model.profile.small and not plan.question:
+                plan.question = timing.UNSURE  # it wrote that time amid other work
     return ""
 
 

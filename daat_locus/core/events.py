@@ -154,8 +154,6 @@ class PlanMade(BaseEvent):
     """What the reply is to add."""
     is_timed: bool = False
     """It holds a time, which was read by itself."""
-    agreement: str = ""
-    """Says so if two readings of the request gave the same step."""
 
 
 class Divided(BaseEvent):

@@ -24,7 +24,7 @@ from daat_locus.tools.text_files import omission
 
 READ_REQUEST = 2000
 TELLING_MATCH, CLEAR_LEAD = 0.6, 0.12
-SHOWN_SCHEDULES, MAY_BE_SCHEDULE = 6, 0.05
+SHOWN_SCHEDULES = 6
 ELSEWHERE = ("chat", "calculate", "keep", "web", "outside")
 MOST_NAMED, MATCHES, SHOWN_LINE = 20, 3, 70
 # Each by whether the model is small.
@@ -59,7 +59,7 @@ class Look:
             to_beat = STRONG + 0.2 if found.named else best
             found.notes, noted = await recall.find(self._model, conversation, self._chosen, self._text, to_beat)
         follows_one = any(isinstance(e, ScheduleEdit) for t in conversation.turns[-2:-1] for e in t.edits_in_force)
-        if is_timed or follows_one or intent.chance(self._chosen, "keep") >= MAY_BE_SCHEDULE:
+        if is_timed or follows_one or intent.may_be_for_keeping(self._chosen):
             found.schedules = self._schedules(schedules)
         hits = hits if best >= (max(noted, STRONG) if is_timed else noted) else []
         await (self._show_named(found) if found.named else self._show_hits(found, hits))

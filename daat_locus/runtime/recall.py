@@ -34,7 +34,7 @@ class Recall:
         if whole := await asyncio.to_thread(self._named_note, text, WHOLE_NOTE[small]):
             return [whole], STRONG
         is_personal = intent.chance(chosen, "find", "keep") >= 0.3 or chosen.tells_a_fact >= 0.5
-        hits = near_best(await self._index.in_notes(text)) if not chosen.is_for_later else []
+        hits = near_best(await self._index.in_notes(text))
         needed = max(WEAK if is_personal else STRONG, best_of_files - 0.2)
         hits = [hit for hit in hits if hit.score >= needed or hit.share > 0.6][: LINES[small]]
         best = hits[0].score if hits else 0

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from typing import get_args
 
-from daat_locus.agent import context, digest, dividing, intent, judge, noting, rephraser, timing
+from daat_locus.agent import context, digest, dividing, intent, judge, noting, reminding, rephraser, timing
 from daat_locus.agent.conversation import Conversation
 from daat_locus.core.errors import ContextOverflow
 from daat_locus.core.model import Message, Request, Role, complete
@@ -21,6 +21,7 @@ async def warm_up(models: Models, tools: Mapping[str, Tool], persona: str) -> No
         *(("planner", context.prefix(loaded["planner"], blank, name)) for name in get_args(Intent)),
         *(("judge", judge.prefix(question)) for question in judge.QUESTIONS),
         ("planner", timing.prefix()),
+        ("planner", reminding.prefix()),
         *(("intent", noting.prefix(name)) for name in noting.PROMPTS),
         ("intent", dividing.prefix()),
         ("executor", digest.prefix()),

@@ -30,6 +30,7 @@ WEEKDAY, MONTH = _any(*WEEKDAYS), _any(*MONTHS)
 UNIT = _any("second", "minute", "hour", "day", "week", "month", "year")
 SPAN = f"[1-9][0-9]{{0,3}} {UNIT}s?(?: [1-9][0-9]? {UNIT}s?)?"
 OF_MONTH = f"(?: of {_any(MONTH, 'this month', 'next month', 'every month', 'each month')})?"
+DOTTED = "([0-3]?[0-9])[.](0?[1-9]|1[0-2])[.](2[0-9]{3})?"
 DAY = _any(
     *NEAR_DAYS,
     f"(?:next )?{WEEKDAY}",
@@ -40,6 +41,7 @@ DAY = _any(
     f"(?:the )?{_any(*PLACES)} {_any(WEEKDAY, 'weekday', 'day')}{OF_MONTH}",
     f"(?:the )?[1-3]?[0-9](?:st|nd|rd|th)(?: day)?{OF_MONTH}",
     f"(?:{WEEKDAY} )?[1-3]?[0-9](?:st|nd|rd|th)? {MONTH}(?: 2[0-9]{{3}})?",
+    DOTTED,
 )
 # Several languages count a half hour towards the next hour. A small model can copy that, and cannot work it out.
 HOUR, OFF_THE_HOUR = "[0-2]?[0-9]", f"(?:{_any(*FRACTIONS, '[12]?[05]')} (?:to|past)|halb) "
@@ -197,6 +199,8 @@ def _months(text: str) -> list[int]:
 def _day(text: str) -> Day:
     if text in NEAR_DAYS:
         return Day(ahead=NEAR_DAYS[text])
+    if dotted := re.fullmatch(DOTTED, text):
+        text = f"{int(dotted[1])} {MONTHS[int(dotted[2]) - 1]} {dotted[3] or ''}".strip()
     words, month = text.removeprefix("the ").split(), next(iter(_months(text)), 0)
     number, year, *_ = [*map(int, re.findall("[0-9]+", text)), 0, 0]
     if re.search("[0-9]", text) and not 0 < number <= (calendar.monthrange(year or 2000, month)[1] if month else 31):

@@ -16,6 +16,11 @@ TITLE_WEIGHT = 2
 TELLING_LENGTH = 5
 
 
+def pieces(text: str) -> list[str]:
+    """Words, and single signs, spaces and unspaced characters. Joined, they are the text."""
+    return re.findall(rf"(?:(?!{UNSPACED.pattern})\w)+|.", text, re.DOTALL)
+
+
 def words(text: str) -> list[str]:
     return WORD.findall(_spaced(text.casefold()))
 

@@ -82,7 +82,8 @@ def run(daemon, name, options):
         for task, (turn, outcome) in zip(tasks, outcomes, strict=True):
             results.append((turn, outcome))
             if options.part == "study":
-                shown = [turn.get("said"), turn["plan"], turn["answer"] or turn["approval"], turn["seconds"]]
+                steps = [step["args"] for step in turn["plan"] if step["args"]]
+                shown = [turn.get("said"), steps, repr(turn["answer"] or turn["approval"]["reason"]), turn["seconds"]]
                 print(outcome, "|", task.get("say", ""), turn["text"], "=>", *filter(None, shown), flush=True)
             if options.details:
                 (options.details / f"{name}.json").write_text(json.dumps(results))

@@ -1,0 +1,89 @@
+"""Sets what is asked for later. Left alone, a small model declines it, translates it or makes up an address."""
+
+import json
+
+from daat_locus.agent import judge, timing
+from daat_locus.agent.conversation import Conversation
+from daat_locus.agent.prompting import example_pairs, render, with_examples
+from daat_locus.core.events import IntentChosen, PlanMade
+from daat_locus.core.model import Message, Model, Request, complete
+from daat_locus.core.plan import FINAL_ANSWER, Step
+from daat_locus.core.text import clip, urls
+from daat_locus.core.tool import ScheduleEdit
+from daat_locus.search.index import pieces
+
+FOR_LATER = {True: 0.5, False: 0.7}  # by whether the intent said so too
+SURE = 0.5
+LONGEST = 500
+USUAL_WATCH = "every hour"
+
+
+def prefix() -> list[Message]:
+    return with_examples(render("subject"), example_pairs("subject"))
+
+
+async def reconsider(model: Model, conversation: Conversation, chosen: IntentChosen) -> IntentChosen:
+    """A reminder to pay or to phone reads much like a request to do so now."""
+    may_be = "keep" in chosen.odds or chosen.intent == "outside" or urls(conversation.turn.text)
+    if not (model.profile.small and model.profile.local and may_be) or conversation.turn.queued.scheduled:
+        return chosen
+    chance = await judge.chance_of_yes(model, conversation, "later", _in_context(conversation))
+    if chance < FOR_LATER[chosen.label == "set_reminder"]:
+        return chosen
+    odds = {name: round(share * (1 - chance), 3) for name, share in chosen.odds.items()}
+    odds["keep"] = round(odds.get("keep", 0) + chance, 3)
+    found = {"intent": "keep", "label": "set_reminder", "confidence": odds["keep"], "odds": odds, "is_for_later": True}
+    return chosen.model_copy(update=found)
+
+
+def _in_context(conversation: Conversation) -> str:
+    """With the last turn, if that set a reminder or was one."""
+    for earlier in conversation.turns[-2:-1]:
+        has_fired = earlier.queued.scheduled and earlier.queued.scheduled.kind == "reminder"
+        if has_fired or any(isinstance(edit, ScheduleEdit) for edit in earlier.edits_in_force):
+            said = f"{'Reminder: ' * bool(has_fired)}{clip(earlier.text, 200)}"
+            return f"Earlier: {said}\nNow: {clip(conversation.turn.text, LONGEST)}"
+    return timing.asked(conversation)
+
+
+def is_due(conversation: Conversation) -> bool:
+    turn = conversation.turn
+    is_fresh = all(attempt.refusal for attempt in turn.attempts)
+    return turn.intents[-1].is_for_later and is_fresh and len(turn.text) <= LONGEST and not turn.queued.quoted
+
+
+async def plan(model: Model, conversation: Conversation) -> PlanMade | str | None:
+    """Or a question. None if the time may stand in a file or a note, which the planner can read."""
+    survey = conversation.turn.intents[-1].survey
+    kind, subject, odds = await _subject(model, conversation)
+    address = urls(timing.asked(conversation))[:1] * (kind == "watch")
+    reading = await timing.read(model, conversation, " ".join([subject, *address]), is_move=kind == "move")
+    if address and reading.question == timing.WHEN:
+        reading = timing.Reading(USUAL_WATCH)
+    if not reading.phrase:
+        return None if survey.named or survey.likely or survey.notes else reading.question
+    more = {"do": {"task": True}, "move": {"replaces": subject}, "watch": {"watch": "".join(address)}}.get(kind, {})
+    tool = next(tool for tool in conversation.own_tools if tool.holding("time"))
+    step = Step(tool=tool.name, args={"text": subject, "when": reading.phrase, **more})
+    doubt = "I am not sure that you want this one moved." * (kind == "move" and odds < SURE)
+    return PlanMade(steps=[step, Step(tool=FINAL_ANSWER)], from_request=True, question=reading.question or doubt)
+
+
+async def _subject(model: Model, conversation: Conversation) -> tuple[str, str, float]:
+    """The kind of job, some of the person's own words for it, and the odds of both."""
+    scheduled = [line.partition(": ")[2] for line in conversation.turn.intents[-1].survey.schedules]
+    said = timing.asked(conversation) if scheduled else _in_context(conversation).replace(" Reminder: ", " ", 1)
+    lines = [line.removeprefix("Earlier: ").removeprefix("Now: ") for line in said.split("\n") if line.strip()]
+    spans = " | ".join(f"%regex {json.dumps({'substring_chunks': pieces(line)})}" for line in lines)
+    kinds = ['"remind: " SPAN', '"do: " SPAN', *['"watch:" (" " SPAN)?'] * bool(urls(said))]
+    kinds += [json.dumps(f"move: {text}", ensure_ascii=False) for text in scheduled]
+    shown = "".join(f"Scheduled: {text}\n" for text in scheduled) + said
+    grammar = f"start: {' | '.join(kinds)}\nSPAN: {spans}"
+    messages = [*prefix(), Message("user", shown)]
+    request = Request(messages, grammar=grammar, max_tokens=300, may_think=False, undated=True, owner=conversation.id)
+    written, finished = await complete(model, request)
+    kind, _, subject = written.partition(":")
+    # A reminder that says too much still serves, and one that misses the point does not.
+    is_doubtful = kind == "remind" and finished.confidence < SURE
+    subject = subject.strip(" ,，") * (not is_doubtful) or lines[0] * (kind != "watch")
+    return kind, subject, finished.confidence
