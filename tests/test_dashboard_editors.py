@@ -14,13 +14,13 @@ def test_a_note_is_made_edited_and_deleted(page, daemon):
     page.goto("/notes")
     fill(page, "main", title="Shed", text=HOSTILE)
     press(page, "create")
-    page.get_by_role("link", name="Shed").click()
+    page.get_by_role("link", name="Shed", exact=True).click()
     expect(page.locator("textarea")).to_have_value(HOSTILE + "\n")
     page.fill("textarea", "rake")
     press(page, "save")
     page.wait_for_url("**/notes")
     assert (daemon.home / "notes/Shed.md").read_text() == "rake"
-    page.get_by_role("link", name="Shed").click()
+    page.get_by_role("link", name="Shed", exact=True).click()
     press(page, "remove")
     page.wait_for_url("**/notes")
     assert not (daemon.home / "notes/Shed.md").exists()
@@ -54,12 +54,12 @@ def test_logging_out_drops_the_drafts(page):
     assert page.evaluate("localStorage.length") == 0
 
 
-@pytest.mark.parametrize("name", ["weekly report", "v1.2", "周报"])
-def test_a_skill_of_any_name_is_added_edited_and_used(page, daemon, model, session, name):
+def test_a_skill_of_any_name_is_added_edited_and_used(page, daemon, model, session):
+    name = "周报 v1.2"
     page.goto("/skills")
     fill(page, "main", name=name, description="Sums up.", text="Be brief.")
     press(page, "create")
-    page.get_by_role("link", name=page.words["edit"], exact=True).click()
+    page.locator("section", has_text=name).get_by_role("link").click()
     page.fill("textarea", page.input_value("textarea").replace("brief", "thorough"))
     press(page, "save")
     page.wait_for_url("**/skills")

@@ -123,7 +123,7 @@ def test_settings_are_searched_and_one_that_would_not_hold_is_refused(visit, own
         expect(page.locator("#toast.error")).to_be_visible()
         assert is_in_its_language(page, page.locator("#toast").text_content())
     assert (daemon.home / "config.toml").read_text() == before
-    page.fill("#filter", "telegram token")
+    page.fill("#filter", "botfather telegram")
     expect(page.locator(".setting:visible")).to_have_count(1)
     assert is_in_its_language(page, page.locator(".setting:visible .muted").text_content())
     save(page, "telegram.bot_token", "1:first")

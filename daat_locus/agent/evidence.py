@@ -59,7 +59,8 @@ class Check:
 
     async def run(self) -> Judged:
         found, kind = self._found, self._answer.kind if self._answer else "answer"
-        if kind == "answer" and reply.is_plain_talk(self._turn):
+        is_quotation = self._text and self._turn.attempts[-1].plan.from_request
+        if kind == "answer" and (is_quotation or reply.is_plain_talk(self._turn)):
             return found
         if kind != "answer":
             found.drops_draft = True

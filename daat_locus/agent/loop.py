@@ -112,12 +112,12 @@ class Loop:
         """The planner starts a job and recovers from setbacks. The executor carries on from results."""
         world, turn = self._world, self._turn
         if made := await self._move_by_code():
-            plan = e.PlanMade(steps=[Step(tool=FINAL_ANSWER)]) if isinstance(made, str) else made
+            plan = (
+                made if isinstance(made, e.PlanMade) else e.PlanMade(steps=[Step(tool=FINAL_ANSWER)], from_request=True)
+            )
             await world.record(plan)
-            if isinstance(made, str):
-                await world.record(e.AnswerDrafted(text=made, kind="ask"))
-            elif plan.steps[-1].tool == FINAL_ANSWER:
-                await world.record(e.AnswerDrafted(text=""))
+            if plan.steps[-1].tool == FINAL_ANSWER:
+                await world.record(made if isinstance(made, e.AnswerDrafted) else e.AnswerDrafted(text=""))
             return
         last = turn.attempts[-1] if turn.attempts else None
         is_talk = reply.is_plain_talk(turn)
@@ -137,13 +137,15 @@ class Loop:
         elif choice.move.ending:
             await world.record(e.AnswerDrafted(text=choice.move.text, by_model=True, kind=choice.move.ending))
 
-    async def _move_by_code(self) -> e.PlanMade | str | None:
-        """A move or question that needs no planner: saved steps, a schedule, a note, a search, or the next page."""
+    async def _move_by_code(self) -> e.PlanMade | e.AnswerDrafted | None:
+        """A move or reply that needs no planner: saved steps, a schedule, a note, a search, or the next page."""
         world, conversation, turn = self._world, self._conversation, self._turn
         if turn.intents[-1].replay and not turn.attempts:
             return e.PlanMade(steps=turn.intents[-1].replay)
         if reminding.is_due(conversation) and (job := await reminding.plan(await world.model("planner"), conversation)):
             return job
+        if quoted := noting.quotation(conversation):
+            return e.AnswerDrafted(text=quoted)
         if noting.is_due(conversation) and (notes := await noting.plan(await world.model("intent"), conversation)):
             return notes
         if not self._settings.intent.disable_search and (search := rephraser.search_tool(conversation)):

@@ -9,7 +9,7 @@ from daat_locus.agent.prompting import example_pairs, render, with_examples
 from daat_locus.core.events import IntentChosen, PlanMade
 from daat_locus.core.model import Message, Model, Request, complete
 from daat_locus.core.plan import FINAL_ANSWER, Step
-from daat_locus.core.text import inline
+from daat_locus.core.text import inert_markdown, inline
 from daat_locus.core.tool import Tool
 from daat_locus.notes.notebook import PROFILE
 from daat_locus.search.index import UNSPACED, rank, words
@@ -39,6 +39,15 @@ async def chance_of_a_fact(model: Model, conversation: Conversation, chosen: Int
     if not (model.profile.small and model.profile.local and is_private and fits and _tool(conversation)):
         return 0
     return await judge.chance_of_yes(model, conversation, "fact", turn.text)
+
+
+def quotation(conversation: Conversation) -> str:
+    """The notes that answer the request. Shown one, a small model still often says that it cannot know."""
+    turn, survey = conversation.turn, conversation.turn.intents[-1].survey
+    if turn.attempts or survey.named or survey.likely or survey.schedules or turn.intents[-1].skills:
+        return ""
+    quoted = "\n\n".join(f"> {inert_markdown(line)}" for line in survey.answers)
+    return quoted and f"From your notes:\n\n{quoted}"
 
 
 def is_due(conversation: Conversation) -> bool:

@@ -5,7 +5,7 @@ import json
 from daat_locus.agent import judge, timing
 from daat_locus.agent.conversation import Conversation
 from daat_locus.agent.prompting import example_pairs, render, with_examples
-from daat_locus.core.events import IntentChosen, PlanMade
+from daat_locus.core.events import AnswerDrafted, IntentChosen, PlanMade
 from daat_locus.core.model import Message, Model, Request, complete
 from daat_locus.core.plan import FINAL_ANSWER, Step
 from daat_locus.core.text import clip, urls
@@ -52,7 +52,7 @@ def is_due(conversation: Conversation) -> bool:
     return turn.intents[-1].is_for_later and is_fresh and len(turn.text) <= LONGEST and not turn.queued.quoted
 
 
-async def plan(model: Model, conversation: Conversation) -> PlanMade | str | None:
+async def plan(model: Model, conversation: Conversation) -> PlanMade | AnswerDrafted | None:
     """Or a question. None if the time may stand in a file or a note, which the planner can read."""
     survey = conversation.turn.intents[-1].survey
     kind, subject, odds = await _subject(model, conversation)
@@ -61,10 +61,12 @@ async def plan(model: Model, conversation: Conversation) -> PlanMade | str | Non
     if address and reading.question == timing.WHEN:
         reading = timing.Reading(USUAL_WATCH)
     if not reading.phrase:
-        return None if survey.named or survey.likely or survey.notes else reading.question
-    more = {"do": {"task": True}, "move": {"replaces": subject}, "watch": {"watch": "".join(address)}}.get(kind, {})
+        may_be_written = survey.named or survey.likely or survey.notes
+        return None if may_be_written else AnswerDrafted(text=reading.question, kind="ask")
+    args = {"text": subject, "when": reading.phrase, "task": kind == "do", "watch": "".join(address)}
+    args["replaces"] = subject * (kind == "move")
     tool = next(tool for tool in conversation.own_tools if tool.holding("time"))
-    step = Step(tool=tool.name, args={"text": subject, "when": reading.phrase, **more})
+    step = Step(tool=tool.name, args={name: value for name, value in args.items() if value or name == "text"})
     doubt = "I am not sure that you want this one moved." * (kind == "move" and odds < SURE)
     return PlanMade(steps=[step, Step(tool=FINAL_ANSWER)], from_request=True, question=reading.question or doubt)
 

@@ -66,6 +66,8 @@ class Survey(BaseModel, extra="allow"):
     """The names of those that match strongly."""
     notes: list[str] = []
     """The lines of the person's notes that match the request."""
+    answers: list[str] = []
+    """Those that the judge finds to give what is asked."""
     schedules: list[str] = []
     """The schedules that it may be about."""
     tools: list[str] = []

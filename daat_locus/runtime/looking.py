@@ -57,7 +57,8 @@ class Look:
         is_timed, noted = self._chosen.label == "set_reminder", 0.0
         if not conversation.shared:
             to_beat = STRONG + 0.2 if found.named else best
-            found.notes, noted = await recall.find(self._model, conversation, self._chosen, self._text, to_beat)
+            recalled = await recall.find(self._model, conversation, self._chosen, self._text, to_beat)
+            found.notes, found.answers, noted = recalled.lines, recalled.answers, recalled.best
         follows_one = any(isinstance(e, ScheduleEdit) for t in conversation.turns[-2:-1] for e in t.edits_in_force)
         if is_timed or follows_one or intent.may_be_for_keeping(self._chosen):
             found.schedules = self._schedules(schedules)

@@ -2,13 +2,14 @@
 
 import asyncio
 from contextlib import suppress
+from dataclasses import dataclass, field
 
-from daat_locus.agent import intent
+from daat_locus.agent import intent, judge, noting
 from daat_locus.agent.conversation import Conversation
 from daat_locus.core.errors import Problem
 from daat_locus.core.events import IntentChosen
 from daat_locus.core.model import Model
-from daat_locus.core.text import folded, without_middle
+from daat_locus.core.text import clip, folded, without_middle
 from daat_locus.indexing.indexer import Indexer
 from daat_locus.notes.notebook import MEMORY, PROFILE, Notebook
 from daat_locus.runtime.recollection import Recollection
@@ -20,6 +21,17 @@ WHOLE_NOTE = {True: 900, False: 8000}
 LONGEST_LINE = 600
 # A greeting resembles every other greeting.
 FEWEST_WORDS = 4
+PERSONAL = 0.2
+FIRST_WEIGHED, MOST_WEIGHED, SHOWN_AFTER_WEIGHING = 3, 9, 2
+BEARS, ANSWERS, SURELY_ANSWERS = 0.2, 0.6, 0.85
+
+
+@dataclass(frozen=True)
+class Recalled:
+    lines: list[str]
+    best: float
+    """The highest of their scores."""
+    answers: list[str] = field(default_factory=list)
 
 
 class Recall:
@@ -28,22 +40,49 @@ class Recall:
 
     async def find(
         self, model: Model, conversation: Conversation, chosen: IntentChosen, text: str, best_of_files: float
-    ) -> tuple[list[str], float]:
-        """The lines to show, and the best score among them."""
+    ) -> Recalled:
         small = model.profile.small
         if whole := await asyncio.to_thread(self._named_note, text, WHOLE_NOTE[small]):
-            return [whole], STRONG
-        is_personal = intent.chance(chosen, "find", "keep") >= 0.3 or chosen.tells_a_fact >= 0.5
-        hits = near_best(await self._index.in_notes(text))
+            return Recalled([whole], STRONG)
+        is_told = chosen.tells_a_fact >= noting.LIKELY
+        is_personal = not chosen.is_for_later and (intent.chance(chosen, "find", "keep") >= PERSONAL or is_told)
+        found = await self._index.in_notes(text)
         needed = max(WEAK if is_personal else STRONG, best_of_files - 0.2)
-        hits = [hit for hit in hits if hit.score >= needed or hit.share > 0.6][: LINES[small]]
-        best = hits[0].score if hits else 0
-        if is_personal and best_of_files < max(best, STRONG) and not chosen.is_for_later:
-            guess = await self._recollection.guess(model, text, conversation.id)
-            hits = [*hits[:1], *(await self._index.in_notes(guess))[:2], *hits[1:]] if guess else hits
-        lines = list(dict.fromkeys(hit.text[:LONGEST_LINE] for hit in hits))
+        hits = [hit for hit in near_best(found) if hit.score >= needed or hit.share > 0.6][: LINES[small]]
+        best, lines = hits[0].score if hits else 0, [hit.text for hit in hits]
+        if found and is_personal and small and model.profile.local and best_of_files < max(best, STRONG):
+            if is_told:
+                lines = [*lines[:1], *await self._guessed(model, conversation, text), *lines[1:]]
+            elif intent.chance(chosen, *intent.CHANGING) < 0.5:
+                odds = await self._weighed(model, conversation, text, [hit.text for hit in found])
+                lines = sorted(odds, key=lambda line: -odds[line])[:SHOWN_AFTER_WEIGHING]
+                if answers := [line[:LONGEST_LINE] for line in lines if odds[line] >= ANSWERS]:
+                    return Recalled(answers, max(best, FAIR), answers)
+                lines = list(dict.fromkeys([*(hit.text for hit in hits[:1]), *(x for x in lines if odds[x] >= BEARS)]))
+        lines = list(dict.fromkeys(line[:LONGEST_LINE] for line in lines))
         talk = await self._talk(conversation, chosen, text, max(best, best_of_files))
-        return [*lines, *(f"In a conversation on {hit.place}: {hit.text}" for hit in talk)], best
+        return Recalled([*lines, *(f"In a conversation on {hit.place}: {hit.text}" for hit in talk)], best)
+
+    async def _guessed(self, model: Model, conversation: Conversation, text: str) -> list[str]:
+        guess = await self._recollection.guess(model, text, conversation.id)
+        return [hit.text for hit in (await self._index.in_notes(guess))[:2]] if guess else []
+
+    async def _weighed(self, model: Model, conversation: Conversation, text: str, found: list[str]) -> dict[str, float]:
+        """The chance that each line answers the request. The search widens until one surely does."""
+        odds: dict[str, float] = {}
+
+        async def one_answers(lines: list[str]) -> bool:
+            for line in lines:
+                if line not in odds:
+                    case = f"User: {clip(text, 300)}\nNote: {line[:LONGEST_LINE]}"
+                    odds[line] = await judge.chance_of_yes(model, conversation, "note", case)
+                if odds[line] >= SURELY_ANSWERS:
+                    return True
+            return False
+
+        if not await one_answers(found[:FIRST_WEIGHED]):
+            await one_answers([*await self._guessed(model, conversation, text), *found[:MOST_WEIGHED]])
+        return odds
 
     def _named_note(self, text: str, room: int) -> str:
         """A list is shown whole, since some of its lines would pass for all of it."""

@@ -64,7 +64,7 @@ class Pages:
             spelled=spelled,
             made=lambda changes: [c for c in changes if c.after and c.after.kind == "file" and not is_in_git(c)],
             diff=markup.diff,
-            address=lambda path, **query: f"{path}?{urlencode(query)}",
+            address=lambda path, /, **query: f"{path}?{urlencode(query)}",
             call=str,
             net=net_changes,
             described=describe,
