@@ -1,4 +1,4 @@
-FROM python:3.11-bookworm AS build
+FROM python:3.14-bookworm AS build
 # Without GGML_NATIVE, llama.cpp targets any x86-64 CPU with AVX2, or any 64-bit Arm, and not just the builder's.
 ENV CMAKE_ARGS="-DGGML_NATIVE=OFF -DLLAVA_BUILD=OFF"
 WORKDIR /source
@@ -10,7 +10,7 @@ COPY daat_locus daat_locus
 COPY webui webui
 RUN /opt/daat-locus/bin/pip install --no-cache-dir -c requirements.lock .
 
-FROM python:3.11-slim-bookworm
+FROM python:3.14-slim-bookworm
 # Debian drops a package's old versions, so a pinned one would break the build.
 # hadolint ignore=DL3008
 RUN apt-get update && apt-get install -y --no-install-recommends git libgomp1 && rm -rf /var/lib/apt/lists/* \

@@ -1,4 +1,6 @@
-PYTHON ?= python3
+# onnxruntime, which reads scans, has no build for a later Python.
+VERSION := $(shell cat .python-version)
+PYTHON ?= python$(VERSION)
 BIN := .venv/bin
 INSTALLED := .venv/installed
 # We use none of llama.cpp's multimodal code, and leaving it out shortens the build.
@@ -28,14 +30,14 @@ generated: $(INSTALLED)-dev
 	$(BIN)/python -m tests.generated
 
 lock:
-	uv pip compile pyproject.toml --extra dev --universal --python-version 3.11 --no-header --no-annotate -q -o requirements.lock
+	uv pip compile pyproject.toml --extra dev --universal --python-version $(VERSION) --upgrade --no-header --no-annotate -q -o requirements.lock
 
-$(INSTALLED): pyproject.toml requirements.lock
-	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11))' || \
-	  { echo "daat-locus needs Python 3.11 or later. Install it, then run: make PYTHON=python3.11"; exit 1; }
+$(INSTALLED): pyproject.toml requirements.lock .python-version
+	@$(PYTHON) -V 2>/dev/null | grep -qF ' $(VERSION).' || \
+	  { echo "daat-locus needs Python $(VERSION). Install it, or name it: make PYTHON=/path/to/python"; exit 1; }
 	@command -v $(CC) >/dev/null && command -v $(CXX) >/dev/null || \
 	  { echo "No C/C++ compiler was found. Install build-essential (Debian, Ubuntu) or gcc-c++ (Fedora), or run xcode-select --install (macOS)."; exit 1; }
-	@test -x $(BIN)/pip || $(PYTHON) -m venv .venv || { echo "Install python3-venv (Debian, Ubuntu), then run make again."; exit 1; }
+	@test -x $(BIN)/pip$(VERSION) || $(PYTHON) -m venv --clear .venv || { echo "Install python3-venv (Debian, Ubuntu), then run make again."; exit 1; }
 	@echo "Installing into .venv. The first time, llama-cpp-python compiles for about five minutes."
 	@$(BIN)/pip install -q -c requirements.lock -e . & pip=$$!; trap 'kill $$pip' INT TERM; seconds=0; \
 	  while kill -0 $$pip 2>/dev/null; do sleep 1; seconds=$$((seconds + 1)); \

@@ -10,7 +10,7 @@ server = MCPServer("many")
 
 
 class Tree(BaseModel):
-    children: list["Tree"]
+    children: list[Tree]
 
 
 @server.tool()

@@ -157,7 +157,7 @@ async def test_cached_batched_and_restored_runs_agree_with_a_plain_one(make_engi
     restarted = make_engine(window=512)
     from_disk = [await odds(restarted, text) for text in texts]
     for run in (batched, from_ram, from_disk):
-        assert all(map(agree, expected, run))
+        assert all(map(agree, expected, run, strict=True))
     assert all(finished.usage.read_tokens <= BLOCK < finished.usage.cached_tokens for finished in from_ram + from_disk)
 
 

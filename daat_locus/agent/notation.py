@@ -134,7 +134,7 @@ class Written:
                         self._tools[name].parse(steps[-1].args)
                     case _:
                         return []
-        except (SyntaxError, ValueError, RecursionError, MemoryError, Invalid):
+        except SyntaxError, ValueError, RecursionError, MemoryError, Invalid:
             return []
         return steps
 

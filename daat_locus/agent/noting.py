@@ -12,7 +12,7 @@ from daat_locus.core.plan import FINAL_ANSWER, Step
 from daat_locus.core.text import inert_markdown, inline
 from daat_locus.core.tool import Tool
 from daat_locus.notes.notebook import PROFILE
-from daat_locus.search.index import UNSPACED, rank, words
+from daat_locus.search.index import UNSPACED, rank, weight, words
 
 PROMPTS = ("noting", "amending")
 FACTS = 'start: FACT ("\\n" FACT)~0..5\nFACT: /(Note|Me): [^\\n]{3,400}/'
@@ -20,6 +20,7 @@ ARROW = " -> "
 FEWEST_WORDS, LONGEST = 3, 1500
 LIKELY, CORRECTS, MAY_CORRECT = 0.5, 0.75, 0.5
 COMPARED, MOST_PIECES = 3, 40
+TELLING = 0.4
 
 
 def prefix(name: str) -> list[Message]:
@@ -68,6 +69,10 @@ async def plan(model: Model, conversation: Conversation) -> PlanMade | None:
     if not tool or (chance < CORRECTS and intent.chance(chosen, *intent.CHANGING) >= LIKELY and survey.likely):
         return None
     facts = await _facts(model, conversation)
+    # Cut up, "the old one broke and the new one is 12" says nothing.
+    is_fragment = any(sum(weight(word) >= TELLING for word in words(fact)) < 2 for note, fact in facts if not note)
+    if len(facts) > 1 and not is_question and is_fragment:
+        facts = [("", " ".join(turn.text.split()))]
     steps, remarks = [], []
     for note, fact in facts:
         if len(facts) > 1:
@@ -82,7 +87,7 @@ async def plan(model: Model, conversation: Conversation) -> PlanMade | None:
         if chance >= MAY_CORRECT and old.casefold() != fact.casefold():
             remarks.append(f"I also have {inline(old)}. Is that out of date? If so, tell me to forget it.")
     is_correction = any("replaces" in step.args for step in steps)
-    is_all = not is_question and (is_correction or chosen.intent == "keep")
+    is_all = not is_question and (is_correction or bool(remarks) or chosen.intent == "keep")
     if not steps or (not is_all and intent.is_surely(chosen, *intent.CHANGING, "calculate")):
         return None
     ending = [Step(tool=FINAL_ANSWER)] * is_all

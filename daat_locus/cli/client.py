@@ -37,7 +37,7 @@ class Client:
         headers = {"Authorization": f"Bearer {self._token}", "Content-Type": "application/json"}
         return self._exchange(method, path, None if body is None else json.dumps(body), headers)
 
-    def follow(self, session: str, after: int) -> "ClientConnection":
+    def follow(self, session: str, after: int) -> ClientConnection:
         from websockets.sync.client import connect
 
         url = f"ws{self.url.removeprefix('http')}/api/sessions/{session}/stream?after={after}"

@@ -139,7 +139,7 @@ def logs(
         sys.stdout.writelines(deque(file, lines))
 
 
-def _tokens() -> "Tokens":
+def _tokens() -> Tokens:
     from daat_locus.auth.tokens import Tokens
 
     return Tokens(Home().create().tokens)

@@ -16,7 +16,7 @@ app = typer.Typer(help="List, pull and remove local models.", no_args_is_help=Tr
 Revision = Annotated[str, typer.Option(help="A hub branch, tag or commit.")]
 
 
-def _files() -> "ModelFiles":
+def _files() -> ModelFiles:
     from daat_locus.engine.model_files import ModelFiles
 
     return ModelFiles(Home().create().models)

@@ -30,7 +30,7 @@ class Home:
         self.models = self.cache / "models"
         self.prompt_cache = self.cache / "prompts"
 
-    def create(self) -> "Home":
+    def create(self) -> Home:
         for folder in (self.root, self.cache):
             folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         return self

@@ -82,10 +82,10 @@ class Usage(BaseModel):
     llama_seconds: float = 0
     tool_seconds: float = 0
 
-    def __add__(self, other: "Usage") -> "Usage":
+    def __add__(self, other: Usage) -> Usage:
         return Usage(**{name: value + getattr(other, name) for name, value in self})
 
-    def __sub__(self, other: "Usage") -> "Usage":
+    def __sub__(self, other: Usage) -> Usage:
         return Usage(**{name: value - getattr(other, name) for name, value in self})
 
 
@@ -135,7 +135,7 @@ class Model(Protocol):
 
     def count_tokens(self, text: str) -> int: ...
 
-    def stream(self, request: Request) -> AsyncGenerator[Chunk, None]:
+    def stream(self, request: Request) -> AsyncGenerator[Chunk]:
         """Yield progress and text, then exactly one Finished. Closing the generator cancels the work."""
 
 

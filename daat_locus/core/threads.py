@@ -4,12 +4,10 @@ import asyncio
 import threading
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Any, TypeVar
-
-T = TypeVar("T")
+from typing import Any
 
 
-async def uninterrupted(work: Callable[..., T], *arguments: Any) -> T:
+async def uninterrupted[T](work: Callable[..., T], *arguments: Any) -> T:
     """Run in a thread, and let it end before a cancellation goes on."""
     future = asyncio.ensure_future(asyncio.to_thread(work, *arguments))
     try:
@@ -19,7 +17,7 @@ async def uninterrupted(work: Callable[..., T], *arguments: Any) -> T:
         raise
 
 
-async def in_abandonable_thread(work: Callable[[], T]) -> T:
+async def in_abandonable_thread[T](work: Callable[[], T]) -> T:
     """Like asyncio.to_thread, but a download in progress does not hold up the daemon's exit."""
     loop = asyncio.get_running_loop()
     future: asyncio.Future[T] = loop.create_future()

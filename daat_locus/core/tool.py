@@ -5,15 +5,13 @@ from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 from functools import cached_property
-from typing import Annotated, Any, Literal, TypeVar, get_type_hints
+from typing import Annotated, Any, Literal, get_type_hints
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from daat_locus.core.errors import Invalid
 from daat_locus.core.model import Schema
 from daat_locus.core.plan import Attachment, Step
-
-T = TypeVar("T")
 
 
 class Effect(StrEnum):
@@ -190,7 +188,7 @@ class Tool:
         return await _call(self.review, arguments, provided) if self.review else Review()
 
 
-async def _call(function: Callable[..., Awaitable[T]], arguments: Arguments, provided: Sequence[object]) -> T:
+async def _call[T](function: Callable[..., Awaitable[T]], arguments: Arguments, provided: Sequence[object]) -> T:
     """Each parameter of the function after `args` gets the provided object of its type."""
     by_type = {type(thing): thing for thing in provided}
     needs = get_type_hints(function).items()

@@ -6,5 +6,5 @@ from zoneinfo import ZoneInfo
 def is_zone(name: str) -> bool:
     try:
         return bool(ZoneInfo(name))
-    except (KeyError, ValueError, OSError):
+    except KeyError, ValueError, OSError:
         return False

@@ -67,7 +67,7 @@ class Engine:
         self._thread = threading.Thread(target=self._serve, name="engine", daemon=True)
         self._thread.start()
 
-    async def stream(self, request: Request, thinking_tokens: int = 0) -> AsyncGenerator[Chunk, None]:
+    async def stream(self, request: Request, thinking_tokens: int = 0) -> AsyncGenerator[Chunk]:
         if self._closed:
             raise Unavailable("The model was unloaded.", "Send the request again.")
         loop = asyncio.get_running_loop()

@@ -11,7 +11,6 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import ParamSpec
 
 from daat_locus.config.home import Home
 from daat_locus.core.errors import Problem
@@ -29,7 +28,6 @@ from daat_locus.store.log import Log
 from daat_locus.tools.documents import read_documents
 
 log = logging.getLogger(__name__)
-P = ParamSpec("P")
 NOTES, CONVERSATIONS = "notes", "conversations"
 MOST_FILES, MOST_PICTURES, MOST_TURNS = 100_000, 2000, 5000
 # What a request may wait for. A small folder is thus found by meaning from the first question on.
@@ -46,7 +44,7 @@ class _Backlog:
     """The files that are yet to be read."""
 
 
-def _or_nothing(search: Callable[P, Awaitable[list[Found]]]) -> Callable[P, Awaitable[list[Found]]]:
+def _or_nothing[**P](search: Callable[P, Awaitable[list[Found]]]) -> Callable[P, Awaitable[list[Found]]]:
     """The index gives hints, so a turn goes on without them if its disk is full or its file is damaged."""
 
     async def guarded(*arguments: P.args, **options: P.kwargs) -> list[Found]:

@@ -49,7 +49,7 @@ class Meaning:
         except Problem as problem:
             return self._give_up(problem)
 
-    def _load(self) -> "Embedder":
+    def _load(self) -> Embedder:
         from daat_locus.engine.embedder import Embedder
 
         return Embedder(self._files.path(self.spec), self._threads)

@@ -133,7 +133,7 @@ class CodexCredentials:
             try:
                 stored = json.loads(self._path.read_bytes())
                 token, refresh_token = stored["access_token"], stored["refresh_token"]
-            except (OSError, ValueError, KeyError, TypeError):
+            except OSError, ValueError, KeyError, TypeError:
                 raise Unavailable(f"{self._path} holds no Codex login.", LOG_IN) from None
             expiring = _claims(token).get("exp", float("inf")) - RENEW_EARLY_SECONDS <= time.time()
             if expiring or (refused and refused.key == token):

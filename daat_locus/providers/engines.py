@@ -31,7 +31,7 @@ class Engines:
         self._home = home
         self._loading = asyncio.Lock()
 
-    async def get(self, model: ModelSettings, progress: Progress) -> "Engine":
+    async def get(self, model: ModelSettings, progress: Progress) -> Engine:
         if self.settings.passthrough:
             raise Unavailable("No local model is loaded, because TESTING_PASSTHROUGH is set.", "Unset it and restart.")
         path = await in_abandonable_thread(lambda: self._pull(model, progress))
@@ -81,7 +81,7 @@ class Engines:
             log.warning("%s", self.notice)
         return path
 
-    def _load(self, path: Path, window: int | None) -> "Engine":
+    def _load(self, path: Path, window: int | None) -> Engine:
         from daat_locus.engine.engine import Engine
 
         attempt = f"{path} {path.stat().st_mtime_ns} {window} {self.settings}"

@@ -25,7 +25,7 @@ class LocalModel:
     def count_tokens(self, text: str) -> int:
         return self._engine.count_tokens(text)
 
-    async def stream(self, request: Request) -> AsyncGenerator[Chunk, None]:
+    async def stream(self, request: Request) -> AsyncGenerator[Chunk]:
         temperatures = (self._engine_settings.temperature, request.temperature, self._settings.temperature, 0)
         cap = self._settings.max_completion_tokens
         request = replace(

@@ -79,7 +79,7 @@ async def offered_models(name: str, provider: RemoteProvider, home: Home) -> lis
     except openai.APIStatusError as error:
         cause = "refused the credentials" if error.status_code in (401, 403) else f"answered {error.status_code}"
         raise Unavailable(f"The provider {name} {cause}.", "Check its address and its key.") from None
-    except (openai.APIError, httpx2.HTTPError, httpx2.InvalidURL, AttributeError, TypeError, ValueError):
+    except openai.APIError, httpx2.HTTPError, httpx2.InvalidURL, AttributeError, TypeError, ValueError:
         raise Unavailable(f"The provider {name} gave no list of models.", f"Check {access.base_url}.") from None
 
 
@@ -107,7 +107,7 @@ class RemoteModel:
     def count_tokens(self, text: str) -> int:
         return len(text.encode(errors="replace")) // BYTES_PER_TOKEN + 1
 
-    async def stream(self, request: Request) -> AsyncGenerator[Chunk, None]:
+    async def stream(self, request: Request) -> AsyncGenerator[Chunk]:
         try:
             async with aclosing(self._valid(request)) as chunks:
                 async for chunk in chunks:
@@ -118,7 +118,7 @@ class RemoteModel:
             self._note_call(problem)
             raise
 
-    async def _valid(self, request: Request) -> AsyncGenerator[Chunk, None]:
+    async def _valid(self, request: Request) -> AsyncGenerator[Chunk]:
         """Output under a schema is held back until it is valid, since no remote server is sure to enforce one."""
         started, spent = time.perf_counter(), Usage()
         for _ in range(SHAPE_TRIES):
@@ -149,7 +149,7 @@ class RemoteModel:
             f"The model {self.profile.key} gave no valid JSON in {SHAPE_TRIES} tries.", "Use another model."
         )
 
-    async def _adapting(self, request: Request) -> AsyncGenerator[Text | Finished, None]:
+    async def _adapting(self, request: Request) -> AsyncGenerator[Text | Finished]:
         refused: Access | None = None
         while True:
             access, known = await asyncio.to_thread(self._credentials.current, refused), set(self._refused)
@@ -173,7 +173,7 @@ class RemoteModel:
             except (openai.APIError, httpx2.HTTPError, TimeoutError, ValueError) as error:
                 raise self._problem(error, access) from None
 
-    async def _once(self, request: Request, access: Access) -> AsyncGenerator[Text | Finished, None]:
+    async def _once(self, request: Request, access: Access) -> AsyncGenerator[Text | Finished]:
         await self._keep_rate()
         client = self._client.with_options(base_url=access.base_url, api_key=access.key, default_headers=access.headers)
         path = wire.responses if "chat" in self._refused else wire.chat

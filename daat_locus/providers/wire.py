@@ -50,7 +50,7 @@ def _response_items(message: Message) -> list[dict[str, Any]]:
     return calls or [{"role": message.role, "content": message.content}]
 
 
-async def chat(client: AsyncOpenAI, request: Request, options: Options) -> AsyncGenerator[Text | Finished, None]:
+async def chat(client: AsyncOpenAI, request: Request, options: Options) -> AsyncGenerator[Text | Finished]:
     shape = {"type": "json_schema", "json_schema": {"name": "reply", "schema": request.schema}}
     body = _sampling(request) | _present(
         model=options.model,
@@ -92,7 +92,7 @@ async def chat(client: AsyncOpenAI, request: Request, options: Options) -> Async
         yield Finished("length" if reason == "length" else "stop", usage, calls=list(calls.values()))
 
 
-async def responses(client: AsyncOpenAI, request: Request, options: Options) -> AsyncGenerator[Text | Finished, None]:
+async def responses(client: AsyncOpenAI, request: Request, options: Options) -> AsyncGenerator[Text | Finished]:
     system = "\n\n".join(message.content for message in request.messages if message.role == "system")
     shape = {"type": "json_schema", "name": "reply", "schema": request.schema, "strict": False}
     body = _sampling(request) | _present(

@@ -16,6 +16,6 @@ def samples(paths: dict[str, str]) -> str:
                 data += b"".join(part.to_ndarray().tobytes() for part in resampler.resample(frame))
                 if len(data) > 2 * SAMPLE_RATE * LONGEST_SECONDS:
                     raise OverflowError("The recording is over ten minutes long.")
-    except (av.FFmpegError, IndexError):
+    except av.FFmpegError, IndexError:
         raise ValueError("That is not a recording that I can read.") from None
     return base64.b64encode(data).decode()

@@ -30,7 +30,7 @@ class Document:
         parts = [(place, text.strip()) for place, text in self.parts if text.strip()]
         return "\n".join(f"[{place}]\n" * bool(place and len(self.parts) > 1) + text for place, text in parts)
 
-    def include(self, name: str, other: "Document") -> None:
+    def include(self, name: str, other: Document) -> None:
         self.parts += [(f"{name}, {place}" if place else name, text) for place, text in other.parts]
         self.omitted += [f"{name}: {each}" for each in other.omitted]
         self.has_scans_left |= other.has_scans_left

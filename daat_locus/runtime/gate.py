@@ -27,7 +27,7 @@ from daat_locus.store.log import new_id
 from daat_locus.store.transition import Shift, Transition
 
 LISTED_CHANGES = 500
-Events = AsyncGenerator[e.Event, None]
+Events = AsyncGenerator[e.Event]
 
 
 @dataclass(frozen=True)

@@ -26,7 +26,7 @@ class MeteredModel:
     def count_tokens(self, text: str) -> int:
         return self._model.count_tokens(text)
 
-    async def stream(self, request: Request) -> AsyncGenerator[Chunk, None]:
+    async def stream(self, request: Request) -> AsyncGenerator[Chunk]:
         self._meter.requests.append(request)
         async with aclosing(self._model.stream(request)) as chunks:
             async for chunk in chunks:

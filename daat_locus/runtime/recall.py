@@ -22,8 +22,8 @@ LONGEST_LINE = 600
 # A greeting resembles every other greeting.
 FEWEST_WORDS = 4
 PERSONAL = 0.2
-FIRST_WEIGHED, MOST_WEIGHED, SHOWN_AFTER_WEIGHING = 3, 9, 2
-BEARS, ANSWERS, SURELY_ANSWERS = 0.2, 0.6, 0.85
+FIRST_WEIGHED, MOST_WEIGHED, SHOWN_AFTER_WEIGHING, GUESSES = 3, 9, 2, 3
+BEARS, ANSWERS, SURELY_ANSWERS, AS_LIKELY = 0.2, 0.6, 0.8, 0.12
 
 
 @dataclass(frozen=True)
@@ -52,36 +52,37 @@ class Recall:
         best, lines = hits[0].score if hits else 0, [hit.text for hit in hits]
         if found and is_personal and small and model.profile.local and best_of_files < max(best, STRONG):
             if is_told:
-                lines = [*lines[:1], *await self._guessed(model, conversation, text), *lines[1:]]
+                lines = [*lines[:1], *await self._guessed(model, conversation, text, 1), *lines[1:]]
             elif intent.chance(chosen, *intent.CHANGING) < 0.5:
                 odds = await self._weighed(model, conversation, text, [hit.text for hit in found])
                 lines = sorted(odds, key=lambda line: -odds[line])[:SHOWN_AFTER_WEIGHING]
-                if answers := [line[:LONGEST_LINE] for line in lines if odds[line] >= ANSWERS]:
+                enough = max(ANSWERS, odds[lines[0]] - AS_LIKELY)
+                if answers := [line[:LONGEST_LINE] for line in lines if odds[line] >= enough]:
                     return Recalled(answers, max(best, FAIR), answers)
                 lines = list(dict.fromkeys([*(hit.text for hit in hits[:1]), *(x for x in lines if odds[x] >= BEARS)]))
         lines = list(dict.fromkeys(line[:LONGEST_LINE] for line in lines))
         talk = await self._talk(conversation, chosen, text, max(best, best_of_files))
         return Recalled([*lines, *(f"In a conversation on {hit.place}: {hit.text}" for hit in talk)], best)
 
-    async def _guessed(self, model: Model, conversation: Conversation, text: str) -> list[str]:
-        guess = await self._recollection.guess(model, text, conversation.id)
-        return [hit.text for hit in (await self._index.in_notes(guess))[:2]] if guess else []
+    async def _guessed(self, model: Model, conversation: Conversation, text: str, count: int) -> list[str]:
+        guesses = await self._recollection.guesses(model, text, conversation.id, count)
+        return [hit.text for guess in guesses for hit in (await self._index.in_notes(guess))[:2]]
 
     async def _weighed(self, model: Model, conversation: Conversation, text: str, found: list[str]) -> dict[str, float]:
         """The chance that each line answers the request. The search widens until one surely does."""
         odds: dict[str, float] = {}
 
-        async def one_answers(lines: list[str]) -> bool:
-            for line in lines:
-                if line not in odds:
-                    case = f"User: {clip(text, 300)}\nNote: {line[:LONGEST_LINE]}"
-                    odds[line] = await judge.chance_of_yes(model, conversation, "note", case)
-                if odds[line] >= SURELY_ANSWERS:
-                    return True
-            return False
+        async def weigh(line: str) -> float:
+            if line not in odds:
+                case = f"User: {clip(text, 300)}\nNote: {line[:LONGEST_LINE]}"
+                odds[line] = await judge.chance_of_yes(model, conversation, "note", case)
+            return odds[line]
 
-        if not await one_answers(found[:FIRST_WEIGHED]):
-            await one_answers([*await self._guessed(model, conversation, text), *found[:MOST_WEIGHED]])
+        # Each of the first is weighed, since one may outdate another.
+        if max([await weigh(line) for line in found[:FIRST_WEIGHED]]) < SURELY_ANSWERS:
+            for line in [*await self._guessed(model, conversation, text, GUESSES), *found[:MOST_WEIGHED]]:
+                if await weigh(line) >= SURELY_ANSWERS:
+                    break
         return odds
 
     def _named_note(self, text: str, room: int) -> str:

@@ -7,6 +7,7 @@ does. Its guess is only used to search the notes as they are now, so a wrong or 
 import asyncio
 import time
 from contextlib import suppress
+from dataclasses import replace
 from itertools import takewhile
 
 from daat_locus.agent.prompting import render
@@ -33,13 +34,16 @@ class Recollection:
         self._reader: Model | None = None
         self.is_reading = False
 
-    async def guess(self, model: Model, text: str, owner: str) -> str:
-        """Empty until this model has read the notes."""
+    async def guesses(self, model: Model, text: str, owner: str, count: int) -> list[str]:
+        """The likeliest, then some that are drawn. None until this model has read the notes."""
         if not self._lines or not self._reader or self._reader.profile != model.profile:
-            return ""
+            return []
         messages = [*_prefix(self._lines), Message("user", clip(text, 400))]
         request = Request(messages, grammar=GRAMMAR, max_tokens=30, may_think=False, undated=True, owner=owner)
-        return (await complete(model, request))[0].removeprefix(OPENING).strip('".')
+        await complete(model, replace(request, grammar=None, max_tokens=0))  # so that it is read once
+        drawn = [replace(request, temperature=1, seed=seed) for seed in range(1, count)]
+        written = await asyncio.gather(*(complete(model, each) for each in [request, *drawn]))
+        return list(dict.fromkeys(guess.removeprefix(OPENING).strip('".') for guess, _ in written))
 
     async def run(self) -> None:
         stamps, changed_at, is_exact = None, 0.0, True

@@ -52,7 +52,7 @@ class Sessions:
             if not workspace:
                 root.mkdir(parents=True, exist_ok=True)
             usable = root.is_absolute() and root.is_dir()
-        except (OSError, ValueError, RuntimeError):
+        except OSError, ValueError, RuntimeError:
             usable = False
         if not usable:
             raise Invalid(

@@ -54,7 +54,7 @@ class Streams:
                 follower.live.append((position, message))
                 follower.wake.set()
 
-    async def follow(self, session: str, after: int) -> AsyncGenerator[Event | Live, None]:
+    async def follow(self, session: str, after: int) -> AsyncGenerator[Event | Live]:
         """Runs until it is closed, or raises NotFound once the conversation is deleted."""
         follower = _Follower()
         self._followers[session].add(follower)

@@ -226,5 +226,5 @@ def _validate(request: TurnRequest) -> None:
 def server_zone() -> str:
     try:
         return tzlocal.get_localzone_name() or "UTC"
-    except (KeyError, ValueError):  # TZ holds a rule, not a name; each reply names the zone that it used
+    except KeyError, ValueError:  # TZ holds a rule, not a name; each reply names the zone that it used
         return "UTC"

@@ -125,7 +125,7 @@ class Paths:
     def _is_private(self, name: str) -> bool:
         try:
             self.readable(Path(name))
-        except (Forbidden, NotFound):
+        except Forbidden, NotFound:
             return True
         return False
 

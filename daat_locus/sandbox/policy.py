@@ -31,7 +31,7 @@ class Policy:
     """What the person lets be read outside the workspace."""
 
     @classmethod
-    def for_home(cls, home: Home, *secrets: Path, readable: Sequence[Path] = ()) -> "Policy":
+    def for_home(cls, home: Home, *secrets: Path, readable: Sequence[Path] = ()) -> Policy:
         credentials = [Path.home() / name for name in CREDENTIALS]
         paths = (home.root, home.cache, home.config, home.notes, *secrets, *credentials, Path("/etc/shadow"))
         skills = (home.skills, Path.home() / ".agents" / "skills")
@@ -49,7 +49,7 @@ class Policy:
             (*(path.expanduser().absolute() for path in readable), *linked),
         )
 
-    def opening(self, paths: Sequence[str | Path]) -> "Policy":
+    def opening(self, paths: Sequence[str | Path]) -> Policy:
         return replace(self, readable=(*self.readable, *map(Path, paths)))
 
     def opens(self, path: Path) -> bool:

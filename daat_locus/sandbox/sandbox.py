@@ -62,13 +62,13 @@ class Sandbox:
         self._settings = settings
         self._timeout = timeout
 
-    def opening(self, paths: Sequence[str | Path]) -> "Sandbox":
+    def opening(self, paths: Sequence[str | Path]) -> Sandbox:
         """The same, with more that may be read."""
         wider = copy.copy(self)
         wider.policy = self.policy.opening(paths)
         return wider
 
-    async def select_backend(self) -> "Sandbox":
+    async def select_backend(self) -> Sandbox:
         """Take the first backend under which a command really runs."""
         if not self.enabled or self._settings.strong_filesystem == "off":
             return self

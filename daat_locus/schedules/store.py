@@ -40,10 +40,10 @@ class Schedule(BaseModel):
     def timing(self) -> Timing:
         return Timing(self.next_at.astimezone(ZoneInfo(self.timezone)), self.cron, self.seconds, self.rule)
 
-    def anew(self, text: str) -> "Schedule":
+    def anew(self, text: str) -> Schedule:
         return self.model_copy(update={"id": secrets.token_hex(4), "text": text})
 
-    def timed(self, when: str, timing: Timing) -> "Schedule":
+    def timed(self, when: str, timing: Timing) -> Schedule:
         times = {"timezone": str(timing.first.tzinfo), "next_at": timing.first, "cron": "", "seconds": timing.seconds}
         return self.model_copy(update=times | {"when": when, "rule": timing.rule})
 

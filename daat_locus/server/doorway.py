@@ -20,7 +20,7 @@ MAX_STRANGERS = 500
 class _Connection(H11Protocol):
     """It is a stranger until a request shows a token, and again after each reply."""
 
-    visit: "_Visit"
+    visit: _Visit
 
     def connection_lost(self, exc: Exception | None) -> None:
         self.visit.admit()
@@ -32,7 +32,7 @@ class _Connection(H11Protocol):
 
 
 class _Visit:
-    def __init__(self, strangers: dict["_Visit", asyncio.TimerHandle], client: socket.socket) -> None:
+    def __init__(self, strangers: dict[_Visit, asyncio.TimerHandle], client: socket.socket) -> None:
         self._strangers, self._client = strangers, client
         self.transport: asyncio.BaseTransport | None = None
 

@@ -26,7 +26,7 @@ Delta = dict[str, Any]
 Ending = tuple[str, Usage]
 
 
-async def _deltas(model: Model, body: ChatRequest) -> AsyncGenerator[Delta | Ending, None]:
+async def _deltas(model: Model, body: ChatRequest) -> AsyncGenerator[Delta | Ending]:
     request, spent = body.as_request(), Usage()
     if functions := body.callable_functions():
         choosing = replace(request, schema=tool_calling.call_schema(functions, body.may_skip_tools), stop=())
@@ -76,7 +76,7 @@ async def _whole(head: dict[str, Any], deltas: AsyncIterator[Delta | Ending]) ->
     return JSONResponse(head | {"object": "chat.completion", "choices": [choice], "usage": _usage(usage)})
 
 
-async def _streamed(head: dict[str, Any], deltas: AsyncGenerator[Delta | Ending, None], with_usage: bool) -> Response:
+async def _streamed(head: dict[str, Any], deltas: AsyncGenerator[Delta | Ending], with_usage: bool) -> Response:
     first = await anext(deltas)  # an early error still gets its own status
 
     def event(choices: list[dict[str, Any]], **extra: Any) -> str:
@@ -104,7 +104,7 @@ def router(models: Models, settings: Callable[[], Settings]) -> APIRouter:
     routes = APIRouter(prefix="/v1")
     slots = asyncio.Semaphore(MAX_COMPLETIONS)
 
-    async def limited(body: ChatRequest) -> AsyncGenerator[Delta | Ending, None]:
+    async def limited(body: ChatRequest) -> AsyncGenerator[Delta | Ending]:
         if slots.locked():
             raise Busy(f"{MAX_COMPLETIONS} completions are in progress.", "Try again shortly.")
         async with slots, aclosing(_deltas(await models.get(body.model), body)) as deltas:

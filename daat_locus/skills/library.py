@@ -63,7 +63,7 @@ class SkillLibrary:
         try:
             paths = tomllib.loads(self._home.skill_overrides.read_text("utf-8-sig"))["disabled_paths"]
             return set(map(str, paths))
-        except (OSError, ValueError, KeyError, TypeError):
+        except OSError, ValueError, KeyError, TypeError:
             return set()
 
     def set_enabled(self, skill: Skill, enabled: bool) -> None:

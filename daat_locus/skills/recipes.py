@@ -36,5 +36,5 @@ def steps_in(body: str) -> list[Step]:
             Step(tool=tool, args={argument: text} if argument else json.loads(text))
             for _, tool, argument, text in BLOCK.findall(body)
         ]
-    except (ValueError, ValidationError):
+    except ValueError, ValidationError:
         return []

@@ -27,7 +27,7 @@ class Skill:
     def source(self) -> str:
         try:
             return self.path.read_text(encoding="utf-8-sig")
-        except (OSError, UnicodeDecodeError):
+        except OSError, UnicodeDecodeError:
             raise Conflict(f"{self.path} cannot be read as UTF-8 text.") from None
 
 
@@ -68,5 +68,5 @@ def _allows_implicit(folder: Path) -> bool:
     try:
         settings = yaml.safe_load((folder / "agents" / "openai.yaml").read_bytes())
         return settings["policy"]["allow_implicit_invocation"] is not False
-    except (OSError, yaml.YAMLError, KeyError, TypeError):
+    except OSError, yaml.YAMLError, KeyError, TypeError:
         return True

@@ -9,7 +9,6 @@ import tarfile
 import tempfile
 import time
 import zlib
-from collections.abc import Iterator
 from contextlib import closing, suppress
 from pathlib import Path
 
@@ -62,18 +61,11 @@ def _add(tar: tarfile.TarFile, root: Path, folder: Path, skipped: set[Path]) -> 
                     _add(tar, root, path, skipped)
 
 
-def _inside(tar: tarfile.TarFile, folder: Path) -> Iterator[tarfile.TarInfo]:
-    """Each member is checked just before it is written, when the links before it are in place."""
-    for member in tar:
-        names = [member.name, *[member.linkname] * member.islnk()]
-        if (
-            member.ischr()
-            or member.isblk()
-            or not all((folder / name).resolve().is_relative_to(folder) for name in names)
-        ):
-            raise tarfile.TarError(f"{member.name!a} does not belong in a home")
-        member.mode &= 0o755
-        yield member
+def _of_a_home(member: tarfile.TarInfo, folder: str) -> tarfile.TarInfo:
+    """A home may hold a symbolic link to anywhere, such as to a skill."""
+    if not member.issym():
+        tarfile.data_filter(member, folder)  # for its refusals alone, since it would also open up private folders
+    return tarfile.tar_filter(member, folder)
 
 
 def _distrust_open_work(home: Home) -> None:
@@ -100,9 +92,7 @@ def restore(home: Home, archive: Path) -> Path | None:
         unpacked = Path(folder)
         try:
             with gzip.open(archive) as stream, tarfile.open(fileobj=stream, mode="r:") as tar:
-                # Python has no filters before 3.11.4, so `_inside` does their work.
-                tar.extraction_filter = lambda member, _: member
-                tar.extractall(unpacked, _inside(tar, unpacked))
+                tar.extractall(unpacked, filter=_of_a_home)
                 while stream.read(1 << 20):  # the checksum is at the very end
                     pass
         except (tarfile.TarError, EOFError, gzip.BadGzipFile, zlib.error) as error:

@@ -149,7 +149,7 @@ class Checkpoints:
                     look.statuses[name] = os.lstat(root / name)
             except PermissionError:
                 look.closed.append(folder)
-            except (FileNotFoundError, NotADirectoryError):
+            except FileNotFoundError, NotADirectoryError:
                 continue
         return look
 

@@ -9,7 +9,7 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Literal, TypeVar
+from typing import Literal
 
 from pydantic import BaseModel
 
@@ -20,7 +20,6 @@ from daat_locus.core.text import folded
 from daat_locus.core.turn import Turn, fold, status_after
 from daat_locus.store.schema import MIGRATIONS, OPEN
 
-T = TypeVar("T")
 MOST_SEARCH_WORDS = 8
 
 
@@ -61,7 +60,7 @@ class Log:
         """Return how many rows changed."""
         return await self.write(lambda database: database.execute(sql, parameters).rowcount)
 
-    async def write(self, work: Callable[[sqlite3.Connection], T], session: str | None = None) -> T:
+    async def write[T](self, work: Callable[[sqlite3.Connection], T], session: str | None = None) -> T:
         def in_transaction() -> T:
             with transaction(self._writer) as database:
                 return work(database)

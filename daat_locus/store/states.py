@@ -26,7 +26,7 @@ def state_of(path: str | Path, status: os.stat_result | None = None) -> FileStat
             return FileState(kind="link", content=spell(os.readlink(path)))
         if stat.S_ISREG(status.st_mode):
             return FileState(kind="file", content=_digest(path, status), mode=stat.S_IMODE(status.st_mode))
-    except (FileNotFoundError, NotADirectoryError):
+    except FileNotFoundError, NotADirectoryError:
         return None
     return FileState(kind="folder", mode=stat.S_IMODE(status.st_mode)) if stat.S_ISDIR(status.st_mode) else None
 

@@ -194,7 +194,7 @@ def _search(
             if name not in documents and is_converted(name, raw=True):
                 raise Invalid(name)
             text = documents[name] if name in documents else decode(path, name)
-        except (Problem, OSError):
+        except Problem, OSError:
             skipped.append(name)
             continue
         if pattern.search(text):

@@ -69,7 +69,7 @@ class Undoing:
                 if not undone or undone.seq <= plan.after_event:
                     await self._carry_out(plan)
                     log.info("Finished the undo of turn %s, which a stop had interrupted.", plan.turn)
-            except (ValidationError, NotFound):
+            except ValidationError, NotFound:
                 log.warning("The record of an undo cannot be used. Undo turn %s again to finish it.", journal.name)
             except DiskFull:
                 log.exception("An interrupted undo could not be recorded")
@@ -126,7 +126,7 @@ class Undoing:
         try:
             now, so_far = plan.notes.get(edit.title) or (self._notebook.text_or_none(edit.title),) * 2
             plan.notes[edit.title] = (now, notes.without(edit, so_far))
-        except (LookupError, Problem):
+        except LookupError, Problem:
             plan.notes.pop(edit.title, None)
             plan.kept[edit.name] = CHANGED
 

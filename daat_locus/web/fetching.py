@@ -60,7 +60,7 @@ async def fetch(url: str, settings: WebSettings) -> str:
     return data.decode(response.encoding or "utf-8", "replace")
 
 
-async def _get(url: "httpx2.URL", settings: WebSettings) -> tuple["httpx2.Response", bytes]:
+async def _get(url: httpx2.URL, settings: WebSettings) -> tuple[httpx2.Response, bytes]:
     """Connect to the very address that was checked, so that a second lookup cannot change it."""
     import httpx2
 
@@ -83,7 +83,7 @@ async def _get(url: "httpx2.URL", settings: WebSettings) -> tuple["httpx2.Respon
                         if len(data) > limit:
                             raise TooLarge(f"{url} is over {settings.max_page_mb} MB.", "Raise web.max_page_mb.")
                 return response, bytes(data)
-            except (httpx2.ConnectError, httpx2.ConnectTimeout):
+            except httpx2.ConnectError, httpx2.ConnectTimeout:
                 if not addresses:
                     raise
 

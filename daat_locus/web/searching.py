@@ -50,7 +50,7 @@ async def _get(url: str, parameters: dict[str, str]) -> Any:
             error.response.status_code == 403 and "format" in parameters
         )
         raise _failed(f"the server answered {error.response.status_code}{hint}") from None
-    except (httpx2.HTTPError, httpx2.InvalidURL, ValueError):
+    except httpx2.HTTPError, httpx2.InvalidURL, ValueError:
         raise _failed("the search server could not be reached, or sent no JSON") from None
 
 

@@ -48,7 +48,9 @@ def set_reminder(daemon, task):
     counted = [f"{now + step * n:%FT%H:%M}" for n in range(1, 2 if "after_minutes" in task else COMPARED + 1)]
     rights = [counted] if step else [task.get("firings", []), *task.get("also", [])]
     written = [f"{moment:%FT%H:%M}" for moment in got[:COMPARED]]
-    is_right = any(len(each) == len(written) and all(map(str.startswith, written, each)) for each in rights)
+    is_right = any(
+        len(each) == len(written) and all(map(str.startswith, written, each, strict=True)) for each in rights
+    )
     return turn, "right" if is_right else "wrong"
 
 

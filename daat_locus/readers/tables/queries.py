@@ -109,7 +109,7 @@ def _by_number(first: str, second: str) -> int:
 class _Sum:
     """Keeps the two signs apart, since a balance is easily taken for what was spent."""
 
-    def __init__(self, made: list["_Sum"]) -> None:
+    def __init__(self, made: list[_Sum]) -> None:
         self.above, self.below, self._is_empty = 0.0, 0.0, True
         made.append(self)
 

@@ -101,5 +101,5 @@ def _computed(formula: str, value: Callable[[str], Any], sheet: Any) -> float | 
     try:
         source = re.sub(f"{ADDRESS}:{ADDRESS}", r"'\g<0>'", formula[1:].replace("$", "").upper())
         return number(ast.parse(source, mode="eval").body)
-    except (ValueError, SyntaxError, KeyError, TypeError, ArithmeticError, RecursionError):
+    except ValueError, SyntaxError, KeyError, TypeError, ArithmeticError, RecursionError:
         return UNCOMPUTED
