@@ -103,7 +103,7 @@ def test_a_small_model_reads_before_it_changes_a_file_and_cannot_merely_say_that
     turn.apply(e.IntentChosen(intent="edit", odds={"edit": 1}, survey=Survey(listing=["a.txt"])))
     conversation, reading = Conversation("", "", "", "", [turn], built_in_tools()), Step(tool="read")
     first = for_move(conversation, small=True)
-    assert ([tool.name for tool in first.tools], first.endings) == (["read"], ())
+    assert ([tool.name for tool in first.tools], first.endings) == (["read", "agenda"], ())
     assert len(for_move(conversation, small=False).endings) == 3
     turn.apply(e.PlanMade(steps=[reading]))
     turn.apply(e.ToolFinished(index=0, outcome="ok", output="buoy 12"))

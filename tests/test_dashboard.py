@@ -156,7 +156,7 @@ def test_markup_from_anywhere_stays_text(page, daemon, model, session, workspace
         assert page.locator("body script, main img, #sessions img, a[href^=javascript]").count() == 0
     page.get_by_role("button", name="Disable").click()
     page.get_by_role("button", name="Enable").click()
-    expect(page.locator(".tag.passed")).to_have_text("Enabled")
+    expect(page.locator("main .tag.passed")).to_have_text("Enabled")
     shutil.rmtree(folder)
 
 

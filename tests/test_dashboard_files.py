@@ -39,6 +39,7 @@ def test_files_are_browsed_searched_previewed_uploaded_and_downloaded(page, sess
     Image.new("RGB", (30, 20)).save(picture := io.BytesIO(), "png")
     page.goto(f"/files?session={session}")
     page.get_by_role("link", name="R&D #1").click()
+    page.wait_for_url(re.compile("path=R"))
     page.set_input_files("#picker", picked("照片.png", picture.getvalue()))
     page.get_by_role("link", name="照片.png").click()
     expect(page.locator("img.chart")).to_have_js_property("naturalWidth", 30)

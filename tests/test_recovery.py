@@ -110,7 +110,7 @@ def test_a_home_of_format_1_opens_whole(own_daemon):
         stored = [row[0] for row in database.execute("SELECT type FROM events ORDER BY seq")]
     (session,) = daemon.start().get("/api/sessions?q=heron")["sessions"]
     assert [event["type"] for event in daemon.events(session["id"])] == stored
-    kinds = set(e.EVENT.json_schema()["discriminator"]["mapping"]) - {"restored"}
+    kinds = set(e.EVENT.json_schema()["discriminator"]["mapping"]) - {"restored", "divided", "part_ended"}
     assert set(stored) == kinds, "the fixture holds each kind of event of that format"
     assert "heron" in daemon.http.get(f"/c/{session['id']}").text
 

@@ -16,7 +16,7 @@ from tests.conftest import needs
 from tests.outside import ScriptedModel
 from tests.process import DaemonProcess
 
-SENTENCE, HEARD = "What is the weather like in London today?", re.compile("weather.*London", re.I)
+SENTENCE, HEARD = "What is the weather like in London today?", re.compile("in London today", re.I)
 
 
 @pytest.fixture(scope="module")

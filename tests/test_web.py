@@ -69,7 +69,7 @@ async def test_google_gets_its_key_and_an_error_does_not_repeat_it(home):
 
 
 def test_offline_the_reply_says_that_the_search_failed(own_daemon, model):
-    daemon = own_daemon(DDGS_PROXY=f"http://127.0.0.1:{free_port()}")
+    daemon = own_daemon({"search": {}}, DDGS_PROXY=f"http://127.0.0.1:{free_port()}")
     for query in ("ferry times", "ferry", "ferry timetable"):
         model.plan(step("web_search", query=query), goes_on=True)
     assert "The search failed" in daemon.say(daemon.session(), "When is the ferry?")["answer"]

@@ -77,7 +77,7 @@ class ModelFiles:
 
 def _fetch(spec: str, revision: str, scratch: Path, progress: Progress) -> Path:
     import httpx2
-    from huggingface_hub import HfApi, get_hf_file_metadata, hf_hub_download, hf_hub_url
+    from huggingface_hub import HfApi, constants, get_hf_file_metadata, hf_hub_download, hf_hub_url
     from huggingface_hub.utils.tqdm import disable_progress_bars
 
     repo, _, wanted = spec.partition(":")
@@ -86,6 +86,8 @@ def _fetch(spec: str, revision: str, scratch: Path, progress: Progress) -> Path:
         return Path(hf_hub_download(repo, name, revision=revision, local_dir=scratch))
 
     disable_progress_bars()
+    # People set this to years to mean "never", which overflows the system's poll().
+    constants.HF_HUB_ETAG_TIMEOUT = min(constants.HF_HUB_ETAG_TIMEOUT, 86_400)
     try:
         siblings = HfApi().model_info(repo, revision=revision, timeout=20).siblings or []
         names = _choose_files(repo, wanted, [file.rfilename for file in siblings])

@@ -42,5 +42,6 @@ class Knowledge:
         look, text = Look(workspace, self.index, conversation, chosen, model), conversation.turn.text
         chosen.survey = await look.survey(self._recall, self._schedules)
         chosen.skills = self.skills.for_request(workspace.root, text, model.profile.small)
-        chosen.replay = self.skills.saved_steps(workspace.root, text)
+        if replay := self.skills.saved_steps(workspace.root, text):
+            chosen.replay, chosen.intent, chosen.odds, chosen.is_for_later = replay, "run", {"run": 1}, False
         return chosen

@@ -28,8 +28,8 @@ def programs() -> tuple[Path, ...]:
         found += [prefix / name for name in ("bin", "share/zoneinfo", *BESIDE_BIN)]
     for folder in map(Path, os.get_exec_path()):
         beside = [folder.parent / name for name in BESIDE_BIN] if folder.name == "bin" else []
-        # A version manager keeps its versions beside its shims.
-        found += [folder.parent if folder.name == "shims" else folder, *beside]
+        # A version manager keeps its versions beside its shims, or links to them.
+        found += [folder.parent, *folder.parent.glob("versions/*")] if folder.name == "shims" else [folder, *beside]
     usable = (path for path in found if path.is_absolute() and os.path.exists(path))
     return tuple(dict.fromkeys(path for path in usable if not home.is_relative_to(path.resolve())))
 
