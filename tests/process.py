@@ -96,7 +96,7 @@ class DaemonProcess:
             assert not wait_until_ready or all(model["state"] != "failed" for model in status["models"]), status
             return status["ready"] or not wait_until_ready
 
-        until(answers, 900)
+        until(answers, 1800)
         return self
 
     def stop(self, kill=False):

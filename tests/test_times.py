@@ -114,3 +114,10 @@ def test_any_typed_time_gives_rising_future_times_or_a_clear_error(clauses, hour
         assert problem.cause
     else:
         assert moments == sorted(set(moments))
+
+
+@pytest.mark.parametrize("change", ["tomorrow at 9:00", "in 20 minutes", "on 1 January 2020"])
+def test_a_repeat_is_not_moved_to_a_single_day(change):
+    old = "every 2 weeks on Tuesday at 7:00 pm"
+    with pytest.raises(Invalid, match="repeats"):
+        times.moved(change, old, times.resolve(old, NOW))

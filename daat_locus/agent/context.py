@@ -157,7 +157,9 @@ def _hints(turn: Turn, conversation: Conversation) -> list[str]:
     chosen = turn.intents[-1]
     hints = [preview.text for preview in chosen.survey.previews]
     hints += ["\n".join(["Words of the request are in:", *chosen.survey.matches])] * bool(chosen.survey.matches)
-    hints += ["\n".join(["From the user's notes:", *chosen.survey.notes])] * bool(chosen.survey.notes)
+    # A small model does not connect a file with a profile that stands far above it.
+    notes = dict.fromkeys([*chosen.survey.notes, *(conversation.profile if chosen.survey.previews else ())])
+    hints += ["\n".join(["From the user's notes:", *notes])] * bool(notes)
     hints += ["\n".join(["Scheduled:", *chosen.survey.schedules])] * bool(chosen.survey.schedules)
     tools = [tool for tool in conversation.offered_tools if tool.group == "mcp"]
     return (

@@ -8,7 +8,8 @@ from daat_locus.core.model import Message, Model, Request, complete
 from daat_locus.search.index import words
 
 FEWEST_WORDS, LONGEST = 6, 400
-LIKELY = 0.6
+# The judge seldom says yes outright, and the division can still leave the request whole.
+LIKELY = 0.18
 LINES = 'start: LINE ("\\n" LINE)~0..7\nLINE: /[^\\n]{3,200}/'
 
 

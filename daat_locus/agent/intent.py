@@ -7,7 +7,7 @@ from daat_locus.agent.conversation import Conversation
 from daat_locus.agent.prompting import choose, example_pairs, render, with_examples
 from daat_locus.core.events import IntentChosen
 from daat_locus.core.model import Message, Model, Request
-from daat_locus.core.text import clip, without_middle
+from daat_locus.core.text import clip, urls, without_middle
 from daat_locus.core.tool import Intent
 
 # A small model picks among function names far better than among abstract classes.
@@ -54,6 +54,16 @@ def is_surely(chosen: IntentChosen, *intents: str) -> bool:
 def may_be_for_keeping(chosen: IntentChosen) -> bool:
     """It may be about a note or a schedule."""
     return chance(chosen, "keep") >= POSSIBLE
+
+
+def after_looking(chosen: IntentChosen, request: str) -> IntentChosen:
+    """A doubtful errand is more likely a job on a file that has its words. A question with an address is on that."""
+    if chosen.intent == "outside" and not is_surely(chosen, "outside") and chosen.survey.likely:
+        return chosen.model_copy(update={"intent": chosen.runner_up or "outside", "runner_up": "outside"})
+    if chosen.intent == "find" and urls(request) and not (chosen.survey.named or chosen.survey.likely):
+        odds = chosen.odds | {"find": 0, "web": chance(chosen, "find", "web")}
+        return chosen.model_copy(update={"intent": "web", "odds": odds})
+    return chosen
 
 
 def is_about_the_web(chosen: IntentChosen) -> bool:

@@ -106,19 +106,14 @@ class Loop:
         if divided := await dividing.divide(model, self._conversation, chosen):
             return await self._world.record(divided)
         chosen.tells_a_fact = await noting.chance_of_a_fact(model, self._conversation, chosen)
-        await self._world.record(await self._world.look(self._conversation, chosen))
+        chosen = await self._world.look(self._conversation, chosen)
+        await self._world.record(intent.after_looking(chosen, self._turn.text))
 
     async def _move(self) -> None:
         """The planner starts a job and recovers from setbacks. The executor carries on from results."""
         world, turn = self._world, self._turn
         if made := await self._move_by_code():
-            plan = (
-                made if isinstance(made, e.PlanMade) else e.PlanMade(steps=[Step(tool=FINAL_ANSWER)], from_request=True)
-            )
-            await world.record(plan)
-            if plan.steps[-1].tool == FINAL_ANSWER:
-                await world.record(made if isinstance(made, e.AnswerDrafted) else e.AnswerDrafted(text=""))
-            return
+            return await self._record_made(made)
         last = turn.attempts[-1] if turn.attempts else None
         is_talk = reply.is_plain_talk(turn)
         plans = not is_talk and (last is None or bool(last.fault and not last.plan.fault))
@@ -128,6 +123,9 @@ class Loop:
             self._most_moves = min(self._most_moves, SMALL_MOVES)
         show = (lambda text: world.show(e.Live(type="text_delta", text=text))) if is_talk else None
         choice = await self._planner.choose(model, await world.model("judge"), self._conversation, plans, show)
+        is_taken_over = reminding.takes_over(model, self._conversation, choice.move.steps)
+        if is_taken_over and (made := await reminding.plan(model, self._conversation)):
+            return await self._record_made(made)
         steps = [Step(tool=FINAL_ANSWER)] if choice.move.ending else choice.move.steps
         plan = e.PlanMade(steps=steps, thought=choice.move.thought, candidates=choice.candidates, fault=choice.fault)
         question = await vetting.vet(model, self._conversation, plan)
@@ -136,6 +134,12 @@ class Loop:
             await world.record(e.AnswerDrafted(text=question, kind="ask"))
         elif choice.move.ending:
             await world.record(e.AnswerDrafted(text=choice.move.text, by_model=True, kind=choice.move.ending))
+
+    async def _record_made(self, made: e.PlanMade | e.AnswerDrafted) -> None:
+        plan = made if isinstance(made, e.PlanMade) else e.PlanMade(steps=[Step(tool=FINAL_ANSWER)], from_request=True)
+        await self._world.record(plan)
+        if plan.steps[-1].tool == FINAL_ANSWER:
+            await self._world.record(made if isinstance(made, e.AnswerDrafted) else e.AnswerDrafted(text=""))
 
     async def _move_by_code(self) -> e.PlanMade | e.AnswerDrafted | None:
         """A move or reply that needs no planner: saved steps, a schedule, a note, a search, or the next page."""

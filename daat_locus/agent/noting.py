@@ -66,7 +66,8 @@ async def plan(model: Model, conversation: Conversation) -> PlanMade | None:
     near = [] if survey.likely else [line for line in survey.notes if "\n" not in line]
     old, chance = await _outdated(model, conversation, turn.text, near)
     # What reads as a job on files is one, unless it corrects a note.
-    if not tool or (chance < CORRECTS and intent.chance(chosen, *intent.CHANGING) >= LIKELY and survey.likely):
+    is_job = survey.likely and intent.chance(chosen, *intent.CHANGING, "outside") >= LIKELY
+    if not tool or (chance < CORRECTS and is_job):
         return None
     facts = await _facts(model, conversation)
     # Cut up, "the old one broke and the new one is 12" says nothing.
@@ -102,7 +103,7 @@ async def _facts(model: Model, conversation: Conversation) -> list[tuple[str, st
     return [
         (note, fact)
         for note, fact in dict.fromkeys(facts)
-        if not sources.unfounded(fact, sources.figures(said)) and any(hit.share > 0.4 for hit in rank(fact, [said]))
+        if not sources.unfounded(fact, sources.figures(said)) and any(hit.share > 0.25 for hit in rank(fact, [said]))
     ] or [("", " ".join(said.split()))] * (conversation.turn.intents[-1].intent == "keep")
 
 

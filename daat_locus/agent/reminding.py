@@ -1,6 +1,7 @@
 """Sets what is asked for later. Left alone, a small model declines it, translates it or makes up an address."""
 
 import json
+from collections.abc import Sequence
 
 from daat_locus.agent import judge, timing
 from daat_locus.agent.conversation import Conversation
@@ -12,7 +13,7 @@ from daat_locus.core.text import clip, urls
 from daat_locus.core.tool import ScheduleEdit
 from daat_locus.search.index import pieces
 
-FOR_LATER = {True: 0.5, False: 0.7}  # by whether the intent said so too
+FOR_LATER = {True: 0.5, False: 0.7}  # by whether the intent or an address hints at it
 SURE = 0.5
 LONGEST = 500
 USUAL_WATCH = "every hour"
@@ -24,11 +25,12 @@ def prefix() -> list[Message]:
 
 async def reconsider(model: Model, conversation: Conversation, chosen: IntentChosen) -> IntentChosen:
     """A reminder to pay or to phone reads much like a request to do so now."""
-    may_be = "keep" in chosen.odds or chosen.intent == "outside" or urls(conversation.turn.text)
+    is_hinted = chosen.label == "set_reminder" or bool(urls(conversation.turn.text))
+    may_be = is_hinted or "keep" in chosen.odds or chosen.intent == "outside"
     if not (model.profile.small and model.profile.local and may_be) or conversation.turn.queued.scheduled:
         return chosen
     chance = await judge.chance_of_yes(model, conversation, "later", _in_context(conversation))
-    if chance < FOR_LATER[chosen.label == "set_reminder"]:
+    if chance < FOR_LATER[is_hinted]:
         return chosen
     odds = {name: round(share * (1 - chance), 3) for name, share in chosen.odds.items()}
     odds["keep"] = round(odds.get("keep", 0) + chance, 3)
@@ -47,9 +49,19 @@ def _in_context(conversation: Conversation) -> str:
 
 
 def is_due(conversation: Conversation) -> bool:
+    return conversation.turn.intents[-1].is_for_later and _is_fresh(conversation)
+
+
+def takes_over(model: Model, conversation: Conversation, steps: Sequence[Step]) -> bool:
+    """The judge missed it, and the planner reaches for the schedules."""
+    is_timed = any(tool.name == step.tool and tool.holding("time") for tool in conversation.own_tools for step in steps)
+    is_missed = model.profile.small and model.profile.local and not conversation.turn.intents[-1].is_for_later
+    return is_timed and is_missed and _is_fresh(conversation)
+
+
+def _is_fresh(conversation: Conversation) -> bool:
     turn = conversation.turn
-    is_fresh = all(attempt.refusal for attempt in turn.attempts)
-    return turn.intents[-1].is_for_later and is_fresh and len(turn.text) <= LONGEST and not turn.queued.quoted
+    return all(attempt.refusal for attempt in turn.attempts) and len(turn.text) <= LONGEST and not turn.queued.quoted
 
 
 async def plan(model: Model, conversation: Conversation) -> PlanMade | AnswerDrafted | None:
@@ -57,6 +69,7 @@ async def plan(model: Model, conversation: Conversation) -> PlanMade | AnswerDra
     survey = conversation.turn.intents[-1].survey
     kind, subject, odds = await _subject(model, conversation)
     address = urls(timing.asked(conversation))[:1] * (kind == "watch")
+    subject = subject.replace(address[0], "").strip() if address else subject
     reading = await timing.read(model, conversation, " ".join([subject, *address]), is_move=kind == "move")
     if address and reading.question == timing.WHEN:
         reading = timing.Reading(USUAL_WATCH)

@@ -47,6 +47,9 @@ def finished(turn: Turn) -> TurnEnded:
     parts += ["The last command failed, so the job may not be finished."] * (Doubt.TEST_FAILS in judged.doubts)
     if turn.has_drafted and not turn.changes and answer.kind == "answer":
         parts.append("No file was changed: what I had drafted was dropped.")
+    elif answer.by_model and text and answer.kind == "answer" and not turn.has_acted:
+        # Words can pass for a deed without claiming one.
+        parts += ["No file was changed."] * (intent.chance(turn.intents[-1], *intent.ALTERING) >= intent.WORTH_ASKING)
     text = "\n\n".join(filter(None, [*parts, changes.describe(turn.changes)]))
     return TurnEnded(status="done", answer=text or "Nothing was changed.", verdict=judged.verdict)
 

@@ -1,6 +1,7 @@
 """Finds what the person has told before: lines of their notes, a whole note, or an earlier conversation."""
 
 import asyncio
+import math
 from contextlib import suppress
 from dataclasses import dataclass, field
 
@@ -30,7 +31,7 @@ BEARS, ANSWERS, SURELY_ANSWERS, AS_LIKELY = 0.2, 0.6, 0.8, 0.12
 class Recalled:
     lines: list[str]
     best: float
-    """The highest of their scores."""
+    """What a file must score to be shown beside them."""
     answers: list[str] = field(default_factory=list)
 
 
@@ -50,16 +51,18 @@ class Recall:
         needed = max(WEAK if is_personal else STRONG, best_of_files - 0.2)
         hits = [hit for hit in near_best(found) if hit.score >= needed or hit.share > 0.6][: LINES[small]]
         best, lines = hits[0].score if hits else 0, [hit.text for hit in hits]
-        if found and is_personal and small and model.profile.local and best_of_files < max(best, STRONG):
-            if is_told:
-                lines = [*lines[:1], *await self._guessed(model, conversation, text, 1), *lines[1:]]
-            elif intent.chance(chosen, *intent.CHANGING) < 0.5:
-                odds = await self._weighed(model, conversation, text, [hit.text for hit in found])
-                lines = sorted(odds, key=lambda line: -odds[line])[:SHOWN_AFTER_WEIGHING]
-                enough = max(ANSWERS, odds[lines[0]] - AS_LIKELY)
-                if answers := [line[:LONGEST_LINE] for line in lines if odds[line] >= enough]:
-                    return Recalled(answers, max(best, FAIR), answers)
-                lines = list(dict.fromkeys([*(hit.text for hit in hits[:1]), *(x for x in lines if odds[x] >= BEARS)]))
+        can_judge, is_rivalled = small and model.profile.local and is_personal, best_of_files >= max(best, STRONG)
+        if can_judge and is_told and not is_rivalled:
+            lines = [*lines[:1], *await self._guessed(model, conversation, text, 1), *lines[1:]]
+        elif can_judge and not is_told and intent.chance(chosen, *intent.CHANGING) < 0.5:
+            candidates = [hit.text for hit in found if hit.score >= WEAK or not is_rivalled]
+            odds = await self._weighed(model, conversation, text, candidates, widens=not is_rivalled)
+            best_first = sorted(odds, key=lambda line: -odds[line])[:SHOWN_AFTER_WEIGHING]
+            enough = max(ANSWERS, max(odds.values(), default=0) - AS_LIKELY)
+            if answers := [line[:LONGEST_LINE] for line in best_first if odds[line] >= enough]:
+                is_sure = odds[best_first[0]] >= SURELY_ANSWERS
+                return Recalled(answers, math.inf if is_sure else max(best, FAIR), answers)
+            lines = [*lines[:1], *(line for line in best_first if odds[line] >= BEARS)]
         lines = list(dict.fromkeys(line[:LONGEST_LINE] for line in lines))
         talk = await self._talk(conversation, chosen, text, max(best, best_of_files))
         return Recalled([*lines, *(f"In a conversation on {hit.place}: {hit.text}" for hit in talk)], best)
@@ -68,7 +71,9 @@ class Recall:
         guesses = await self._recollection.guesses(model, text, conversation.id, count)
         return [hit.text for guess in guesses for hit in (await self._index.in_notes(guess))[:2]]
 
-    async def _weighed(self, model: Model, conversation: Conversation, text: str, found: list[str]) -> dict[str, float]:
+    async def _weighed(
+        self, model: Model, conversation: Conversation, text: str, found: list[str], widens: bool
+    ) -> dict[str, float]:
         """The chance that each line answers the request. The search widens until one surely does."""
         odds: dict[str, float] = {}
 
@@ -79,7 +84,7 @@ class Recall:
             return odds[line]
 
         # Each of the first is weighed, since one may outdate another.
-        if max([await weigh(line) for line in found[:FIRST_WEIGHED]]) < SURELY_ANSWERS:
+        if max([await weigh(line) for line in found[:FIRST_WEIGHED]], default=1) < SURELY_ANSWERS and widens:
             for line in [*await self._guessed(model, conversation, text, GUESSES), *found[:MOST_WEIGHED]]:
                 if await weigh(line) >= SURELY_ANSWERS:
                     break

@@ -13,7 +13,7 @@ from dateutil.rrule import DAILY, MONTHLY, WEEKLY, YEARLY, rrule
 from daat_locus.core.errors import Invalid
 from daat_locus.core.text import spelled
 from daat_locus.core.zones import is_zone
-from daat_locus.schedules.phrases import EXAMPLES, FRACTIONS, PARTS_OF_DAY, Day, When, clauses, is_typed, parse
+from daat_locus.schedules.phrases import CLAUSES, EXAMPLES, FRACTIONS, PARTS_OF_DAY, Day, When, clauses, is_typed, parse
 from daat_locus.schedules.timing import Rule, Timing, on_the_clock
 
 USUAL_CLOCK = time(9)
@@ -47,10 +47,13 @@ def moved(phrase: str, old: str, timing: Timing) -> str:
         if repeats and later.date() != due.date():
             raise Invalid("That one repeats, so I cannot tell which days you mean.", "Give its new rule.")
         given = {"at": f"at {later:%H:%M}"} | ({} if repeats else {"on": f"on {later:%-d %B %Y}"})
+    change = parse(phrase)
+    if repeats and not change.repeats and (change.delay or any(map(_is_one_date, change.days))):
+        raise Invalid("That one repeats, so I cannot tell which days you mean.", "Give its new rule.")
     if "in" in given or "between" in given:
         return phrase
     if repeats and not is_typed(old):
-        if not parse(phrase).repeats:
+        if not change.repeats:
             raise Invalid(f"That one repeats {old}.", "Give the whole of its new rule.")
         return phrase
     kept = clauses(old) if repeats else {"on": f"on {due:%-d %B %Y}", "at": f"at {due:%H:%M}"}
@@ -60,7 +63,8 @@ def moved(phrase: str, old: str, timing: Timing) -> str:
         given["every"] = given.pop("on").replace("on", "every", 1)
     elif repeats and "on" not in given and parse(old).every and not parse(old).shift:
         kept = {kind: clause for kind, clause in kept.items() if kind != "in"} | {"from": f"from {due:%-d %B %Y}"}
-    return " ".join((kept | given).values())
+    merged = kept | given
+    return " ".join(merged[kind] for kind in CLAUSES if kind in merged)
 
 
 def _timing(when: When, now: datetime) -> Timing:
