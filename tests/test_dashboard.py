@@ -300,3 +300,23 @@ def test_a_tap_beside_the_menu_only_closes_it(page, workspace):
     page.reload()
     expect(page.locator("#message")).to_have_value("do not send this")
     expect(page.locator(".turn")).to_have_count(0)
+
+
+def test_neither_a_y_within_a_word_nor_approve_beside_an_objection_approves(page, workspace):
+    send(page, planned(step("write", path="a", text="a")))
+    expect(page.locator(".step summary").first).to_have_text("Write a")
+    page.locator(".approval").focus()
+    page.keyboard.type("actually")
+    page.fill("[name=feedback]", "call it b")
+    page.click("[data-action=approve]")
+    expect(page.locator("#toast")).to_have_text(page.words["has_feedback"])
+    page.reload()
+    expect(page.locator(".approval")).to_be_visible()
+
+
+def test_an_upload_settles_the_workspace(visit, daemon, workspace):
+    page = visit(daemon)
+    page.fill("#workspace", str(workspace))
+    page.set_input_files("#picker", {"name": "a.txt", "mimeType": "text/plain", "buffer": b"a"})
+    expect(page.locator("header")).to_contain_text(str(workspace))
+    expect(page.locator("#workspace")).to_have_count(0)

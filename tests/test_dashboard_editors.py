@@ -67,3 +67,16 @@ def test_a_skill_of_any_name_is_added_edited_and_used(page, daemon, model, sessi
     shutil.rmtree(daemon.home / "skills")
     daemon.command(session, "/skills reload")
     assert "Be thorough." in model.moves()[0]
+
+
+def test_a_draft_outlasts_a_save_in_another_tab(page, daemon):
+    other = page.context.new_page()
+    for tab in (page, other):
+        tab.goto("/persona")
+    page.fill("textarea", "unsaved")
+    other.fill("textarea", "saved")
+    with other.expect_response("**/api/persona"):
+        other.click(".editor .primary")
+    page.reload()
+    expect(page.locator("textarea")).to_have_value("unsaved")
+    daemon.http.put("/api/persona", json={"text": ""})

@@ -173,3 +173,11 @@ def test_a_briefing_reads_each_source_and_names_the_one_that_failed(own_daemon, 
         message = until(lambda: hook.received)[0].body["message"]
     assert all(text in model.moves()[-1] for text in ("Sleet", "Stand-up", "Dentist", "descale"))
     assert "could not read the calendar club" in message and "key-1234" not in message + model.moves()[-1]
+
+
+def test_the_same_request_twice_sets_one_schedule(daemon, session):
+    for _ in range(2):
+        turn = daemon.say(session, planned(step("schedule", when="tomorrow at 9:00", text="ring Mum")))
+    (kept,) = own(daemon, session)
+    daemon.http.delete(f"/api/schedules/{kept['id']}")
+    assert turn["answer"].startswith("That is already scheduled.")

@@ -250,3 +250,23 @@ def test_schemathesis_finds_no_server_error_or_schema_mismatch(own_daemon, tmp_p
 @pytest.mark.parametrize("name", generated.FILES)
 def test_generated_files_have_not_drifted(name):
     assert (generated.ROOT / name).read_text() == generated.FILES[name](), "run `make generated`"
+
+
+def test_a_person_sees_every_name_and_finds_text_that_the_index_lacks(daemon, session, workspace):
+    for name in ("f10", "f9", ".env", "caf\udce9"):
+        (workspace / name).write_text("x")
+    (workspace / "g.log").write_text("noise\n" * 400_000 + "锅炉 fault E18500\n")
+    listed = [each["path"] for each in daemon.get(f"/api/sessions/{session}/folder")["entries"]]
+    assert listed == ["caf\\xe9", "f9", "f10", "g.log", ".env"]
+    for query in ("e185", "锅"):
+        (hit,) = daemon.get(f"/api/sessions/{session}/folder?q={query}")["entries"]
+        assert hit["passage"] == "锅炉 fault E18500"
+
+
+def test_a_setting_takes_a_plain_list_and_refuses_what_is_no_address(own_daemon):
+    daemon = own_daemon()
+    daemon.set("sandbox.readable", "/srv/a, /srv/b")
+    assert daemon.cli("config", "get", "sandbox.readable").stdout == '["/srv/a", "/srv/b"]\n'
+    for key, value in (("search.searxng_url", "not one"), ("verbosity", "9")):
+        error = daemon.http.patch("/api/settings", json={"key": key, "value": value}).json()["error"]
+        assert error["remedy"] == "Nothing was saved." and "config.toml" not in error["cause"]

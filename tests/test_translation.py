@@ -34,3 +34,8 @@ def test_what_a_person_or_model_wrote_stays_as_it_is():
 def test_any_text_translates_without_losing_a_value(pieces):
     text = " ".join(pieces).replace("{}", "π")
     assert ("π" in translate(text)) == ("π" in text) and translate(text).count("\0") == text.count("\0")
+
+
+def test_a_cause_inside_a_sentence_is_translated_too():
+    for text in ("verbosity: Input should be less than or equal to 2.", "The model mock went silent."):
+        assert set(re.findall("[A-Za-z]+", translate(text))) <= {"verbosity", "mock"}

@@ -15,7 +15,7 @@ from websockets.exceptions import ConnectionClosed
 
 from daat_locus.cli.client import Client
 from daat_locus.config.home import Home
-from daat_locus.core.errors import Conflict, NotFound, Problem, Unavailable
+from daat_locus.core.errors import Conflict, Invalid, NotFound, Problem, Unavailable
 from daat_locus.core.text import clip, is_command
 from daat_locus.core.zones import is_zone
 
@@ -62,6 +62,8 @@ class Terminal:
         ]
 
     def say(self, text: str, dry_run: bool = False) -> dict[str, Any]:
+        if not text.strip():
+            raise Invalid("The request is empty.")
         if self._announced:
             self._client.request("POST", "/api/notices/seen", {"ids": sorted(self._announced)})
         if is_command(text):
@@ -139,6 +141,7 @@ class Terminal:
                 for pending in ahead
                 if pending["session"] == self.session and pending["turn"] != turn["id"]
             ):
+                self._note("Your new request is queued behind that one.")
                 return
             while True:
                 event = json.loads(socket.recv())

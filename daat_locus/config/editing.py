@@ -66,11 +66,12 @@ def split_key(dotted: str) -> Key:
 
 
 def typed(key: Key, text: str) -> Any:
-    """A value as a person types it: TOML if it is, else a string. Empty means "remove"."""
+    """A value as a person types it: TOML if it is, else a string or a list of them. Empty means "remove"."""
     try:
         value = tomllib.loads(f"value = {text}")["value"]
     except tomllib.TOMLDecodeError:
-        return text or None
+        is_list = any(path == key and "list[" in str(info.annotation) for path, info in loading.fixed_fields())
+        return [each.strip() for each in text.split(",")] if is_list and text else text or None
     is_text = key[-1].endswith(("_key", "_token", "_id", "_cx", "_model", "model", "revision"))
     return text if is_text and isinstance(value, int | float) else value
 

@@ -229,7 +229,9 @@ class RemoteModel:
         if getattr(error, "status_code", 0) == 401:
             # A provider's own words here quote part of the key.
             return Unavailable(f"{name} refused the credentials.", f"Check [providers.{self._settings.provider}].")
-        return Unavailable(f"{name} failed: {said}", "Check its settings and your account's credit.")
+        return Unavailable(
+            f"{name} failed: {said.rstrip('.')}.", "Check its settings, and your credit if it is paid for."
+        )
 
 
 def _refusal(said: str, known: set[str]) -> str | None:

@@ -2,6 +2,8 @@
 
 import asyncio
 import os
+import re
+import time
 from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
@@ -13,11 +15,11 @@ from daat_locus.core.text import clip, folded
 from daat_locus.indexing.indexer import Indexer
 from daat_locus.readers.document import Options
 from daat_locus.rehearsal.workspace import Workspace
-from daat_locus.sandbox.paths import is_listed
 from daat_locus.search.store import FAIR, near_best
 from daat_locus.tools.text_files import read_text
 
 PAGE, SHOWN_TEXT = 500, 100_000
+SCAN_SECONDS, SCANNED_PIECE = 3, 1 << 20
 
 
 class Entry(BaseModel):
@@ -51,14 +53,35 @@ def _inside(workspace: Workspace, name: str) -> Path:
 
 
 def folder(workspace: Workspace, name: str, offset: int = 0) -> Listing:
-    """It blocks. Folders come first, and hidden files are left out."""
+    """It blocks. Folders come first and hidden names last, and 9 comes before 10."""
     try:
-        found = [each for each in os.scandir(_inside(workspace, name)) if is_listed(each.name)]
+        found = list(os.scandir(_inside(workspace, name)))
     except OSError as error:
         raise NotFound(f"The folder {name or workspace.root} cannot be read ({error.strerror}).") from None
-    found.sort(key=lambda each: (not each.is_dir(), folded(each.name)))
+    found.sort(key=lambda each: (each.name[0] == ".", not each.is_dir(), _padded(folded(each.name))))
     names = [workspace.paths.name(Path(each.path)) for each in found[offset : offset + PAGE]]
     return Listing(entries=[entry for each in names for entry in _entry(workspace, each)], total=len(found))
+
+
+def _padded(name: str) -> str:
+    return re.sub("[0-9]+", lambda number: number[0].zfill(20), name)
+
+
+def _holding(workspace: Workspace, names: list[str], query: str) -> dict[str, str]:
+    """The index has whole words, and only the start of a large file. This reads the bytes, for a few seconds."""
+    found, wanted, deadline = {}, query.strip().encode(errors="replace").lower(), time.monotonic() + SCAN_SECONDS
+    for name in names:
+        with suppress(Problem, OSError), workspace.paths.own_file(name).open("rb") as file:
+            while name not in found and time.monotonic() < deadline:
+                data = file.read(SCANNED_PIECE) + file.readline(SCANNED_PIECE)
+                if not data or b"\0" in data:
+                    break
+                if (place := data.lower().find(wanted)) >= 0:
+                    start = max(data.rfind(b"\n", 0, place) + 1, place - 60)
+                    found[name] = data[start : start + 160].splitlines()[0].decode(errors="ignore")
+        if time.monotonic() > deadline:
+            break
+    return found
 
 
 async def search(workspace: Workspace, index: Indexer, query: str) -> Listing:
@@ -68,6 +91,7 @@ async def search(workspace: Workspace, index: Indexer, query: str) -> Listing:
     for hit in near_best(await index.in_files(workspace, names, query)):
         if hit.score >= FAIR:
             found.setdefault(hit.name, clip(" ".join(hit.text.split()), 160))
+    found = found or await asyncio.to_thread(_holding, workspace, names, query)
     shown = list(found.items())[:PAGE]
     entries = await asyncio.to_thread(lambda: [entry for pair in shown for entry in _entry(workspace, *pair)])
     return Listing(entries=entries, total=len(found))

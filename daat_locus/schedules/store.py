@@ -40,6 +40,10 @@ class Schedule(BaseModel):
     def timing(self) -> Timing:
         return Timing(self.next_at.astimezone(ZoneInfo(self.timezone)), self.cron, self.seconds, self.rule)
 
+    def is_twin_of(self, other: Schedule) -> bool:
+        same = ("kind", "text", "condition", "author", "shared", "workspace", "paused", "next_at", "when")
+        return all(getattr(self, name) == getattr(other, name) for name in same)
+
     def anew(self, text: str) -> Schedule:
         return self.model_copy(update={"id": secrets.token_hex(4), "text": text})
 

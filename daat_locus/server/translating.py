@@ -29,6 +29,10 @@ def _pattern(sentence: str) -> re.Pattern[str]:
 class Translator:
     def __init__(self, tables: dict[str, dict[str, str]]) -> None:
         self._words, self._sentences = tables.get("words", {}), tables.get("sentences", {})
+        self._fragments = [
+            (re.compile(r"(\S+)".join(map(re.escape, fragment.split("{}")))), translation)
+            for fragment, translation in tables.get("fragments", {}).items()
+        ]
         longest_first = sorted(self._sentences, key=lambda sentence: -len(sentence.replace("{}", "")))
         self._rules = [(max(sentence.split("{}"), key=len), sentence) for sentence in longest_first]
 
@@ -56,9 +60,12 @@ class Translator:
         return SLOT.sub(lambda slot: self.part(found[int(slot[1])] if slot[1] else next(in_order)), translation)
 
     def part(self, text: str) -> str:
-        """A count or a time. Anything else is the person's own."""
+        """A count, a time or a cause. Anything else is the person's own."""
         if not self._words:
             return text
+        for pattern, translation in self._fragments:
+            if found := pattern.fullmatch(text):
+                return translation.format(*found.groups())
         rule, mark, moment = text.partition(", next on ")
         if is_typed(rule) or re.fullmatch(r"[\d,]+ (open )?(line|tool|turn)s?", rule):
             rule = " ".join(re.sub("[A-Za-z-]+", lambda word: self._words.get(word[0], word[0]), rule).split())

@@ -135,6 +135,8 @@ async def schedule(args: Job, occasion: Occasion, schedules: Schedules, settings
     speak once text is true of it, or if text is empty, when it changes. replaces moves an existing one. when is like
     "in 20 minutes", "tomorrow at 18:30" or "every 2 weeks on Tuesday at 7:00 pm until 3 March"."""
     job, old, _ = _planned(args, occasion, schedules)
+    if not old and any(each.is_twin_of(job) for each in schedules.seen_from(occasion.conversation)):
+        return said(f"That is already scheduled.\n\nI will {describe(job, SHOWN_FIRINGS)}")
     page = schedules.store.page(old.id) if old else await fetch(args.watch, settings.web) if args.watch else ""
     await schedules.add(job, "" if job.condition and not old else page)
     edits = [*([await _removal(old, schedules)] if old else []), ScheduleEdit(id=job.id, text=job.text)]

@@ -4,7 +4,7 @@ let toastTimer;
 
 export function toast(text, kind = "error") {
   const box = document.getElementById("toast");
-  Object.assign(box, { textContent: text, className: kind, hidden: false });
+  Object.assign(box, { textContent: text, className: kind, hidden: false, onclick: () => (box.hidden = true) });
   clearTimeout(toastTimer);
   toastTimer = setTimeout(() => (box.hidden = true), kind === "error" ? 9000 : 4000);
 }

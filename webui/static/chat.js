@@ -9,10 +9,12 @@ import { listenFor } from "./voice.js";
 const [box, composer, approveAll] = ["message", "composer", "approve-all"].map((id) => document.getElementById(id));
 const draftKey = () => `draft:${transcript.dataset.session}`;
 const SETTLE_MS = 700;
+const WORD_MS = 1500;
 const SEND_SECONDS = 15;
 const NAMED_IN_QUESTION = 12;
 const IME_KEY_CODE = 229; // Safari ends a composition before it sends the key
 let unconfirmed;
+let typedAt = -Infinity;
 
 function setDraft(text) {
   box.value = text;
@@ -29,6 +31,7 @@ async function sessionUrl() {
     const session = await request("POST", "/api/sessions", { workspace: document.getElementById("workspace").value.trim() || null });
     localStorage.removeItem(draftKey());
     transcript.dataset.session = session.id;
+    document.getElementById("workspace").closest("label").remove(); // the header now names it
     history.replaceState(null, "", `/c/${session.id}`);
     document.querySelector("header").replaceWith(await headerOf(session.id));
     follow();
@@ -68,6 +71,7 @@ async function say(text) {
 async function decide(form, decision, always = false) {
   // The next approval may appear under a finger that is still tapping.
   if (decision === "approve" && transcript.classList.contains("deciding")) return;
+  if (decision === "approve" && form.feedback.value.trim()) throw new Error(form.dataset.hasFeedback);
   transcript.classList.add("deciding");
   setTimeout(() => transcript.classList.remove("deciding"), SETTLE_MS);
   await request("POST", `/api/approvals/${form.dataset.approval}`, { decision, feedback: form.feedback.value, always });
@@ -113,7 +117,9 @@ transcript.addEventListener("submit", reporting((event) => {
 transcript.addEventListener("keydown", reporting((event) => {
   const form = event.target.closest(".approval");
   const decision = { y: "approve", n: "deny" }[event.key.toLowerCase()];
-  if (!form || !decision || event.target.matches("input") || event.ctrlKey || event.metaKey || event.altKey) return;
+  const isInAWord = event.timeStamp - typedAt < WORD_MS;
+  if (form && event.key.length === 1 && (isInAWord || !decision)) typedAt = event.timeStamp;
+  if (!form || !decision || isInAWord || event.target.matches("input") || event.ctrlKey || event.metaKey || event.altKey) return;
   event.preventDefault();
   return decide(form, decision);
 }));

@@ -40,6 +40,7 @@ document.addEventListener("submit", reporting(async (event) => {
   event.preventDefault();
   if (form.ariaBusy || (question && !confirm(question))) return;
   form.ariaBusy = "true";
+  document.getElementById("toast").hidden = true;
   try {
     await send(form);
   } finally {
