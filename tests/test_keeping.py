@@ -2,7 +2,7 @@
 
 import pytest
 
-from daat_locus.agent import noting, reminding
+from daat_locus.agent import noting, reminding, timing
 from daat_locus.agent.conversation import Conversation
 from daat_locus.config import loading
 from daat_locus.core import events as e
@@ -48,3 +48,11 @@ def test_a_reply_cannot_pass_off_a_written_call_as_a_reminder(daemon, model, ses
     model.choices.append("set_reminder")
     model.answers += ['Sorted.\nschedule("pay the rent", "every month on the 3rd")'] * 2
     assert daemon.say(session, "rent on the 3rd")["answer"].startswith("I have not done that")
+
+
+@pytest.mark.parametrize(
+    ("said", "phrase", "is_shown_first"),
+    [("um halb elf", "at quarter to 11 pm", True), ("六点五十", "at 6:30 am", True), ("at 6.50", "at 6:50 am", False)],
+)
+def test_minutes_that_the_model_worked_out_are_shown_first(said, phrase, is_shown_first):
+    assert timing.works_out_minutes(said, phrase) == is_shown_first

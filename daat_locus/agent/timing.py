@@ -13,7 +13,7 @@ from daat_locus.schedules import phrases, times
 UNCLEAR = "unclear"
 GRAMMAR = f"start: /{phrases.PATTERN.replace('/', chr(92) + '/')}|{UNCLEAR}/"
 # A reading that is less likely than this is shown to the person first.
-SURE = 0.15
+SURE = 0.25
 WHEN = "When should that be?"
 UNSURE = "I am not sure that I have understood the time."
 
@@ -33,14 +33,16 @@ async def read(model: Model, conversation: Conversation, rest: str, is_move: boo
     """`rest` is what else the schedule holds. `planned` is the planner's wording of the time, if it gave one."""
     if phrases.is_typed(planned):
         return Reading(planned)
-    phrase, odds = await fill(model, conversation.id, planned or asked(conversation))
+    said = planned or asked(conversation)
+    phrase, odds = await fill(model, conversation.id, said)
     if not phrases.is_typed(phrase):
         return Reading(question=WHEN)
     try:
         phrases.parse(phrase) if is_move else times.resolve(phrase, conversation.turn.asked_at)
     except Invalid as problem:
         return Reading(question=f"{problem.cause} {WHEN}")
-    return Reading(phrase, UNSURE * (odds < SURE or drops_a_figure(planned or conversation.turn.text, phrase, rest)))
+    is_doubtful = odds < SURE or drops_a_figure(planned or conversation.turn.text, phrase, rest)
+    return Reading(phrase, UNSURE * (is_doubtful or (model.profile.small and works_out_minutes(said, phrase))))
 
 
 def asked(conversation: Conversation) -> str:
@@ -66,6 +68,13 @@ async def fill(model: Model, owner: str, text: str) -> tuple[str, float]:
     )
     phrase, finished = await complete(model, request)
     return phrase.strip(), finished.confidence
+
+
+def works_out_minutes(request: str, phrase: str) -> bool:
+    """The minutes of a time were said in words. A small model is often sure of those, and wrong."""
+    clocks = phrases.clauses(phrase).get("at", "")
+    is_off_the_hour = re.search(phrases.OFF_THE_HOUR, clocks)
+    return bool(is_off_the_hour) or any(minutes not in request for minutes in re.findall(":(?!00)([0-9]{2})", clocks))
 
 
 def drops_a_figure(request: str, phrase: str, rest: str) -> bool:

@@ -41,6 +41,7 @@ DAY = _any(
     f"(?:the )?{_any(*PLACES)} {_any(WEEKDAY, 'weekday', 'day')}{OF_MONTH}",
     f"(?:the )?[1-3]?[0-9](?:st|nd|rd|th)(?: day)?{OF_MONTH}",
     f"(?:{WEEKDAY} )?[1-3]?[0-9](?:st|nd|rd|th)? {MONTH}(?: 2[0-9]{{3}})?",
+    f"{WEEKDAY} (?:the )?[1-3]?[0-9](?:st|nd|rd|th)",
     DOTTED,
 )
 # Several languages count a half hour towards the next hour. A small model can copy that, and cannot work it out.
@@ -54,7 +55,7 @@ CLAUSES = {
     "shift": f"{SPAN} (?:before|after)(?: {DAY})?",
     "move": f"{SPAN} (?:earlier|later)",
     "between": f"between {CLOCK} and {CLOCK}",
-    "from": f"from (?:{DAY}|now)",
+    "from": f"from (?:{DAY}|{MONTH}|now)",
     "until": f"until {DAY}",
     "for": f"for {SPAN}",
     "times": "[1-9][0-9]{0,2} times",
@@ -111,6 +112,8 @@ def parse(text: str) -> When:
     for kind, clause in clauses(text).items():
         _fill(when, kind, clause, clause.partition(" ")[2])
     when.days = list(dict.fromkeys(when.days))
+    if re.fullmatch(f"{SPAN} after", text):
+        when.delay, when.shift = when.shift, {}
     return when
 
 
@@ -162,7 +165,7 @@ def _fill(when: When, kind: str, clause: str, value: str) -> None:
         case "between":
             when.window = value.split(" and ")
         case "from":
-            when.start = None if value == "now" else _day(value)
+            when.start = None if value == "now" else _day(f"1 {value}" if value in MONTHS else value)
         case "until":
             when.until = _day(value)
         case "for":

@@ -30,9 +30,16 @@ def load(name, part):
 
 
 def set_reminder(daemon, task):
+    turn = daemon.say(daemon.session(), task["request"], timezone=task["zone"])
+    was_asked = bool(turn["approval"]) and not task.get("ask")
+    turn = daemon.decide(turn) if was_asked else turn
+    turn, outcome = check_reminder(daemon, task, turn)
+    return turn, f"shown first, and {outcome}" if was_asked else outcome
+
+
+def check_reminder(daemon, task, turn):
     """The clock has run on, so the stored rule is resolved again at the request's own moment."""
-    session = daemon.session()
-    turn = daemon.say(session, task["request"], timezone=task["zone"])
+    session = turn["session"]
     stored = [Schedule(**each) for each in daemon.get("/api/schedules")["schedules"] if each["session"] == session]
     for each in stored:
         daemon.http.delete(f"/api/schedules/{each.id}")
