@@ -38,7 +38,7 @@ REQUESTS = [
 
 def spoken(voice_file, texts):
     from huggingface_hub import hf_hub_download
-    from piper import PiperVoice
+    from piper_tts import PiperVoice
 
     voice = PiperVoice.load(*(hf_hub_download("rhasspy/piper-voices", voice_file + end) for end in ("", ".json")))
     for text in texts:
