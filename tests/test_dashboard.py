@@ -290,6 +290,7 @@ def test_the_list_goes_past_a_hundred_and_a_search_goes_to_the_hit(visit, own_da
     expect(page.locator(".wanted")).to_be_in_viewport()
 
 
+@in_both_looks
 def test_a_tap_beside_the_menu_only_closes_it(page, workspace):
     page.set_viewport_size({"width": 360, "height": 700})
     page.fill("#message", "do not send this")

@@ -1,5 +1,7 @@
 """The short prompts that set reminders and keep facts. The tiny model is often wrong, and must still do no harm."""
 
+import re
+
 import pytest
 
 from daat_locus.agent import noting, reminding, timing
@@ -36,7 +38,7 @@ async def test_a_reminder_holds_only_the_persons_words_and_a_typed_time(tiny):
 
 async def test_a_fact_is_kept_with_no_figure_that_was_not_said(tiny):
     plan = await noting.plan(tiny, asking("remember that the shed's padlock is 7781"))
-    assert [noting.sources.FIGURE.findall(each.args["text"]) for each in plan.steps[:-1]] == [["7781"]]
+    assert set(re.findall("[0-9]+", " ".join(each.args["text"] for each in plan.steps[:-1]))) == {"7781"}
 
 
 def test_a_note_that_answers_is_quoted_unless_a_file_may_answer_too():

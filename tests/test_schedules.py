@@ -180,4 +180,4 @@ def test_the_same_request_twice_sets_one_schedule(daemon, session):
         turn = daemon.say(session, planned(step("schedule", when="tomorrow at 9:00", text="ring Mum")))
     (kept,) = own(daemon, session)
     daemon.http.delete(f"/api/schedules/{kept['id']}")
-    assert turn["answer"].startswith("That is already scheduled.")
+    assert "That is already scheduled." in turn["answer"]

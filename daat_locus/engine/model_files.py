@@ -83,11 +83,11 @@ def _fetch(spec: str, revision: str, scratch: Path, progress: Progress) -> Path:
     repo, _, wanted = spec.partition(":")
 
     def download(name: str) -> Path:
-        return Path(hf_hub_download(repo, name, revision=revision, local_dir=scratch))
+        return Path(hf_hub_download(repo, name, revision=revision, local_dir=scratch, etag_timeout=patience))
 
     disable_progress_bars()
     # People set this to years to mean "never", which overflows the system's poll().
-    constants.HF_HUB_ETAG_TIMEOUT = min(constants.HF_HUB_ETAG_TIMEOUT, 86_400)
+    patience = constants.HF_HUB_ETAG_TIMEOUT = min(constants.HF_HUB_ETAG_TIMEOUT, 86_400)
     try:
         siblings = HfApi().model_info(repo, revision=revision, timeout=20).siblings or []
         names = _choose_files(repo, wanted, [file.rfilename for file in siblings])
@@ -96,7 +96,8 @@ def _fetch(spec: str, revision: str, scratch: Path, progress: Progress) -> Path:
             from daat_locus.engine import convert
 
             convert.check_convertible(json.loads(download("config.json").read_bytes()))
-        total = sum(get_hf_file_metadata(hf_hub_url(repo, name, revision=revision)).size or 0 for name in names)
+        addresses = [hf_hub_url(repo, name, revision=revision) for name in names]
+        total = sum(get_hf_file_metadata(address, timeout=patience).size or 0 for address in addresses)
         needed = total if is_gguf else total * 5 // 2
         if shutil.disk_usage(scratch.parent).free < needed:
             raise DiskFull(f"{repo} needs {needed / 1e9:.1f} GB in {scratch.parent}.", "Free some disk space.")
