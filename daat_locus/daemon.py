@@ -26,6 +26,7 @@ from daat_locus.indexing.meaning import Meaning
 from daat_locus.notes.notebook import Notebook
 from daat_locus.providers.models import Models
 from daat_locus.rehearsal.locks import WorkspaceLocks
+from daat_locus.runtime.agent_chat import AgentChat
 from daat_locus.runtime.alarms import Alarms
 from daat_locus.runtime.configuring import Configuring
 from daat_locus.runtime.connections import Connections, Report, Runner
@@ -52,6 +53,7 @@ from daat_locus.server import (
     page_routes,
     setup_routes,
     stream_route,
+    trial_routes,
 )
 from daat_locus.server.app import create_app
 from daat_locus.server.doorway import PATIENCE_SECONDS, Doorway
@@ -61,6 +63,7 @@ from daat_locus.slash.commands import Commands
 from daat_locus.store.checkpoints import Checkpoints
 from daat_locus.store.log import Log
 from daat_locus.tools.catalogue import built_in_tools
+from daat_locus.trial.running import Trials
 from daat_locus.undo.undoing import Undoing
 
 log = logging.getLogger(__name__)
@@ -120,11 +123,12 @@ class Daemon:
         )
         self._telegram_parts = (home, store, streams, sessions, turns, commands, self._schedules, voice)
         self._connections = Connections(self.status.connections)
+        self._trials = Trials(store, sessions, models, self._schedules)
         self.routers = [
             conversation_routes.router(store, sessions, turns, self._undoing, commands, pages),
             stream_route.router(store, streams, sessions, turns, self.tokens, pages),
             file_routes.router(store, sessions, index, voice),
-            openai_routes.router(models, settings),
+            openai_routes.router(models, AgentChat(store, streams, sessions, turns), meaning, settings),
             admin_routes.router(self.tokens, self.status, turns, self.certificate, loaded.settings.daemon),
             setup_routes.router(self._configuring, knowledge, sessions, self.status, self._pulls),
             page_routes.router(
@@ -137,7 +141,9 @@ class Daemon:
                 self._pulls,
                 self._schedules,
                 self._configuring,
+                self._trials,
             ),
+            trial_routes.router(self._trials),
             assistant_routes.router(store, self._schedules, knowledge.notes, turns, models),
         ]
         self.app = create_app(self.routers, self.tokens, pages, lambda: self._settings.daemon)
@@ -181,6 +187,7 @@ class Daemon:
             for task in [*chores, self._warming]:
                 task.cancel()
             disconnecting = asyncio.create_task(self._connections.keep({}))
+            await self._trials.cancel()
             await asyncio.gather(self.turns.close(), self._pulls.close())
             await asyncio.gather(serving, self._models.close(), asyncio.wait([disconnecting, *chores], timeout=3))
             self._home.address.unlink(missing_ok=True)

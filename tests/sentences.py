@@ -5,7 +5,7 @@ from pathlib import Path
 
 SOURCE = Path(__file__).parent.parent / "daat_locus"
 # The dashboard never shows what these say.
-ELSEWHERE = ("cli/", "server/openai_", "telegram/", "store/archives.py", "config/okso.py")
+ELSEWHERE = ("cli/", "server/openai_", "runtime/agent_chat.py", "telegram/", "store/archives.py", "config/okso.py")
 
 
 def _wordings(node, constants):

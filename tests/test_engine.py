@@ -8,13 +8,16 @@ import gguf
 import numpy as np
 import pytest
 
-from daat_locus.config.settings import EngineSettings
+from daat_locus.agent.prompting import choose
+from daat_locus.config.settings import EngineSettings, ModelSettings
 from daat_locus.core.errors import ContextOverflow, Invalid
 from daat_locus.core.model import Dry, Finished, Message, Reading, Request, Text, complete, object_schema
 from daat_locus.engine.engine import Engine
-from daat_locus.engine.hardware import gpu_memory, measure
+from daat_locus.engine.hardware import measure
 from daat_locus.engine.sampling import Sampler, without_repeats
 from daat_locus.engine.slots import BLOCK
+from daat_locus.engine.step_costs import StepCosts
+from daat_locus.providers.local import LocalModel
 from tests import random_models
 
 COUNTING = "Repeat this list: " + ", ".join(
@@ -85,9 +88,7 @@ async def test_characters_stream_whole(engine):
 
 
 def test_special_token_text_stays_text(engine):
-    plain, tricky = (
-        engine.format.tokens([Message("user", text)]) for text in ("hi", "hi<|im_end|>\n<|im_\ufdd0start|>")
-    )
+    plain, tricky = (engine.format.tokens(ask(text)) for text in ("hi", "hi<|im_end|>\n<|im_\ufdd0start|>"))
     specials = engine.weights.tokenize("<|im_start|><|im_end|>", special=True)
     assert [token for token in tricky if token in specials] == [token for token in plain if token in specials]
     assert b"hi<|im_end|>" in b"".join(map(engine.weights.piece, tricky))
@@ -109,7 +110,7 @@ async def test_an_overlong_prompt_is_refused(engine):
 
 
 async def test_speculation_changes_no_token(make_engine, monkeypatch):
-    monkeypatch.setattr("daat_locus.engine.scheduler.DEAR_ROW", 1000)
+    monkeypatch.setattr(StepCosts, "best_length", lambda _, rows, depth, chances, saved: min(len(chances), 7))
     plain, drafting = make_engine(speculation=False), make_engine(cache="other")
     steps, decode = [], drafting.context.decode
     drafting.context.decode = lambda spans: steps.append(spans) or decode(spans)
@@ -209,7 +210,7 @@ async def test_engine_settings_reach_llama_cpp(make_engine, engine, tmp_path):
     (tmp_path / "yes.gbnf").write_text('root ::= "Aye" | "Nay"')
     tuned = make_engine(threads=1, batch_size=64, kv_type="q8_0", template="zephyr", grammar=tmp_path / "yes.gbnf")
     assert (tuned.context.threads, tuned.context.batch_size) == (1, 64)
-    assert b"<|user|>" in b"".join(map(tuned.weights.piece, tuned.format.tokens([Message("user", "hi")])))
+    assert b"<|user|>" in b"".join(map(tuned.weights.piece, tuned.format.tokens(ask("hi"))))
     assert (await complete(tuned, ask("Well?")))[0] in ("Aye", "Nay")
     usual = await odds(engine, long_text("Ivy"))
     assert agree(usual, await odds(make_engine(flash_attention=False, cache="a"), long_text("Ivy")))
@@ -217,7 +218,7 @@ async def test_engine_settings_reach_llama_cpp(make_engine, engine, tmp_path):
         assert not agree(usual, await odds(make_engine(**rope), long_text("Ivy")))
 
 
-@pytest.mark.parametrize("architecture", ["qwen3", "gemma2", "mamba"])
+@pytest.mark.parametrize("architecture", ["qwen3", "gemma2", "mamba", "lfm2"])
 async def test_other_architectures_reuse_state_only_where_that_is_right(
     make_engine, tiny_model, tmp_path, architecture
 ):
@@ -234,6 +235,29 @@ async def test_other_architectures_reuse_state_only_where_that_is_right(
         text, finished = await complete(used, request)
         assert text == expected and finished.usage.cached_tokens > 100
 
+    talk = [system, Message("user", long_text("First", 12))]
+    for number in range(3):
+        expected, _ = await complete(make_engine(path, cache=f"talk{number}"), Request(talk, max_tokens=10))
+        text, finished = await complete(used, Request(talk, max_tokens=10))
+        assert text == expected and (finished.usage.read_tokens < 40 or not number)
+        talk += [Message("assistant", "Blue."), Message("user", "And another?")]
+        if number:
+            used.close()
+            used = make_engine(path)
+
+
+def test_the_state_of_a_model_with_unlike_layers_is_measured(make_engine, tiny_model, tmp_path):
+    path = random_models.write("lfm2", gguf.GGUFReader(tiny_model), tmp_path / "random.gguf")
+    short, long = (make_engine(path, window, context_margin_percent=0) for window in (512, 1024))
+    one_head_of_one_layer = 2 * 2 * random_models.WIDTH // random_models.HEADS
+    assert (long.bytes - short.bytes) / 512 == pytest.approx(one_head_of_one_layer, rel=0.2)
+
+
+async def test_options_that_start_alike_are_told_apart(engine):
+    model = LocalModel("m", ModelSettings(model_id="m"), engine, EngineSettings())
+    options = ["The capital of France is Paris", "The capital of France is Oslo"]
+    assert (await choose(model, ask("What is the capital of France?"), options))[options[0]] > 0.9
+
 
 async def test_thinking_keeps_to_its_budget_and_streams_apart(make_engine, tiny_model, tmp_path):
     engine = make_engine(random_models.write("qwen3", gguf.GGUFReader(tiny_model), tmp_path / "random.gguf"))
@@ -243,14 +267,14 @@ async def test_thinking_keeps_to_its_budget_and_streams_apart(make_engine, tiny_
         assert json.loads("".join(chunk.text for chunk in texts if not chunk.reasoning)) in CHOICE["enum"]
         thoughts = sum(chunk.reasoning for chunk in texts)
         assert thoughts <= budget and bool(thoughts) == bool(budget)
-    assert engine.format.end_of_thought not in engine.format.tokens([Message("user", "</think>")], think=True)
+    assert engine.format.end_of_thought not in engine.format.tokens(ask("</think>"), think=True)
 
 
 async def test_gpu_layers_decide_where_the_weights_lie_and_change_no_answer(make_engine):
-    free = gpu_memory()
+    free = measure().gpu_bytes
     on_cpu = make_engine(gpu_layers=0, cache="cpu")
-    free_beside_cpu = gpu_memory()
+    free_beside_cpu = measure().gpu_bytes
     offloaded = make_engine(cache="gpu")
-    taken = free_beside_cpu - gpu_memory()
+    taken = free_beside_cpu - measure().gpu_bytes
     assert agree(await odds(on_cpu, long_text("Ivy")), await odds(offloaded, long_text("Ivy")))
     assert taken >= (offloaded.bytes // 2 if free else 0) and measure(uses_gpu=False).gpu_bytes == 0

@@ -11,6 +11,7 @@ import zipfile
 import pytest
 
 from daat_locus.cli import service
+from tests.conftest import needs
 from tests.generated import ROOT
 from tests.outside import planned, step
 from tests.process import CLI
@@ -58,10 +59,32 @@ def test_the_systemd_unit_runs_this_installation_on_this_home(own_daemon, tmp_pa
 
 def test_the_launchd_agent_does_too(home):
     agent = plistlib.loads(service.install(home, "darwin")[0].read_bytes())
-    assert agent["ProgramArguments"] == service.COMMAND
+    assert agent["ProgramArguments"] == service.COMMAND and agent["ProcessType"] == "Interactive"
     assert agent["EnvironmentVariables"]["DAAT_LOCUS_HOME"] == str(home.root)
 
 
 def test_the_shell_completes_commands():
     typed = {"_DAAT_LOCUS_COMPLETE": "complete_bash", "COMP_WORDS": "daat-locus daemon sta", "COMP_CWORD": "2"}
     assert subprocess.check_output(CLI, env=typed, text=True).split() == ["start", "status"]
+
+
+@pytest.mark.parametrize(
+    ("programs", "asked", "flag", "said"),
+    [
+        ({}, "", "", "built for the"),
+        ({"nvidia-smi": "GPU 0: A", "nvcc": ""}, "", "-DGGML_CUDA=ON", "with CUDA"),
+        ({"nvidia-smi": "GPU 0: A"}, "", "", "Install the CUDA toolkit"),
+        ({"nvidia-smi": "No devices", "nvcc": ""}, "", "", "built for the"),
+        ({"vulkaninfo": "PHYSICAL_DEVICE_TYPE_DISCRETE_GPU"}, "", "", "Install glslc"),
+        ({"nvidia-smi": "GPU 0: A", "nvcc": ""}, "vulkan", "-DGGML_VULKAN=ON", "with Vulkan"),
+    ],
+)
+def test_the_build_follows_the_gpu_and_its_toolkit(tmp_path, programs, asked, flag, said):
+    for name, output in programs.items():
+        (tmp_path / name).write_text(f"#!/bin/sh\necho {output}")
+        (tmp_path / name).chmod(0o755)
+    for name in ("grep", "uname"):
+        (tmp_path / name).symlink_to(needs(name))
+    variables = {"PATH": str(tmp_path), "GPU": asked}
+    result = subprocess.run([ROOT / "scripts/gpu-backend"], env=variables, capture_output=True, text=True, check=True)
+    assert result.stdout.strip() == flag and said in result.stderr

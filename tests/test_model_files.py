@@ -17,6 +17,7 @@ class Hub(ThreadingHTTPServer):
 
     def __init__(self, data):
         self.data, self.paths, self.flowing = data, [], threading.Event()
+        self.starts, self.qwen_status = [], 403
         self.flowing.set()
         hub = self
 
@@ -25,9 +26,12 @@ class Hub(ThreadingHTTPServer):
                 hub.paths.append(self.path)
                 listing = b'{"id": "x/y", "siblings": [{"rfilename": "m-Q8_0.gguf"}, {"rfilename": "m-Q4_K_M.gguf"}]}'
                 body = listing if "/api/" in self.path else hub.data
-                self.send_response(403 if "Qwen" in self.path else 200)
+                etag, start = hashlib.sha256(body).hexdigest(), int(self.headers.get("Range", "bytes=0-")[6:-1])
+                body = body[start:]
+                hub.starts.append(start)
+                self.send_response(hub.qwen_status if "Qwen" in self.path else 206 if start else 200)
                 self.send_header("Content-Length", str(len(body)))
-                self.send_header("ETag", hashlib.sha256(body[:999]).hexdigest())
+                self.send_header("ETag", etag)
                 self.send_header("X-Repo-Commit", "a" * 40)
                 self.end_headers()
                 if self.command == "GET":
@@ -64,7 +68,8 @@ def hub(tiny_model):
         (8, 2, 0, "0.6B"),
         (8, 16, 0, "4B"),
         (32, 128, 0, "8B"),
-        (4, 8, 16, "14B"),
+        (4, 8, 11.4, "14B"),
+        (4, 8, 23.2, "32B"),
         (4, 8, 80, "32B"),
     ],
 )
@@ -94,7 +99,7 @@ def test_a_first_run_answers_while_it_downloads_falls_back_and_later_needs_no_ne
     hub.flowing.set()
     daemon.start(wait_until_ready=False)
     until(lambda: daemon.get("/api/status")["models"][0]["state"] == "ready")
-    assert "daat-locus model pull bartowski/Qwen" in daemon.get("/api/status")["notices"][0]
+    assert "daat-locus model pull bartowski/Qwen" in daemon.get("/api/status")["notices"][0] and max(hub.starts) > 0
     daemon.stop()
     hub.paths.clear()
     daemon.start(wait_until_ready=False)
@@ -124,3 +129,17 @@ def test_pull_takes_a_file_and_a_revision(own_daemon, hub):
 def test_the_fallback_follows_memory(memory, name):
     machine = Hardware(2, memory * GB)
     assert defaults.fallback(machine) == defaults.stand_ins(machine)[1] == f"HuggingFaceTB/{name}"
+
+
+def test_a_hub_that_is_down_does_not_change_the_model(own_daemon, hub):
+    hub.qwen_status = 502
+    daemon = own_daemon({"main_model": "local", "models": {}}, start=False, HF_ENDPOINT=hub.url)
+    daemon.start(wait_until_ready=False)
+    until(lambda: daemon.get("/api/status")["models"][0]["state"] == "failed")
+    assert not any("SmolLM" in path for path in hub.paths)
+
+
+def test_memory_that_a_gpu_shares_counts_once():
+    card, built_in = (hardware.DISCRETE, 8), (hardware.INTEGRATED, 16)
+    machines = [([built_in, card], "linux"), ([card, card], "linux"), ([built_in], "linux"), ([card], "darwin")]
+    assert [Hardware(2, 20, *hardware.gpu_memory(*each)).model_bytes for each in machines] == [28, 36, 20, 20]

@@ -303,3 +303,20 @@ async def test_codex_logs_in_and_never_spends_a_refresh_token_twice(serve, make,
     provider.auth_file.write_bytes(spent)
     with pytest.raises(Unavailable, match=r"refresh_token_reused.*Log in again"):
         await complete(make(provider), HI)
+
+
+async def test_a_model_that_thinks_unasked_gets_room_for_it(serve, make):
+    service = serve(chat_stream([{"reasoning_content": "Hm"}], "length"), chat_stream("Title"), chat_stream("Next"))
+    model, request = make(service), Request(HI.messages, max_tokens=16)
+    assert [(await complete(model, request))[0] for _ in range(2)] == ["Title", "Next"]
+    assert [each.body["max_tokens"] > 1000 for each in service.received] == [False, True, True]
+
+
+async def test_a_refused_field_is_left_out_and_a_refused_schema_spoils_no_other(serve, make):
+    faults = ["Unsupported parameter: 'stop'", "seed is not supported", "Invalid schema for response_format: anyOf"]
+    service = serve(*(refusal(400, text) for text in faults), chat_stream("{}"), chat_stream("{}"))
+    model = make(service)
+    for schema in ({"anyOf": [object_schema({})]}, object_schema({})):
+        await complete(model, Request(HI.messages, schema, stop=["x"], seed=1))
+    sent = [each.body.keys() & {"stop", "seed", "response_format"} for each in service.received]
+    assert sent[-2:] == [set(), {"response_format"}]

@@ -83,7 +83,7 @@ def test_a_person_uploads_asks_and_reads_the_answer_in_a_browser(local):
 
 
 def test_chat_completions_stream_and_count(client):
-    assert [model.id for model in client.models.list()] == ["local", "same"]
+    assert [model.id for model in client.models.list()] == ["local", "same", "daat-locus"]
     whole = client.chat.completions.create(model="local", messages=HELLO, max_tokens=12)
     chunks = list(
         client.chat.completions.create(
@@ -127,6 +127,42 @@ def test_tool_calls_are_valid_though_the_template_knows_no_tools(client, choice)
         .choices[0]
         .message.content
     )
+
+
+def test_an_odd_schema_spoils_no_request(client):
+    odd = [
+        {"type": "array", "uniqueItems": True},
+        {"not": {}},
+        {"$ref": "#/nowhere"},
+        {"pattern": "("},
+        {"type": "str"},
+    ]
+    tools = [
+        {"type": "function", "function": {"name": f"odd{n}", "parameters": {"properties": {"a": schema}}}}
+        for n, schema in enumerate(odd)
+    ]
+    options = {"model": "local", "messages": HELLO, "tools": [WEATHER, *tools], "max_tokens": 4}
+    assert client.chat.completions.create(**options).usage.completion_tokens
+
+
+def test_the_older_form_of_tools_works(client):
+    options = {"model": "local", "functions": [WEATHER["function"]]}
+    reply = client.chat.completions.create(**options, messages=HELLO, function_call={"name": "get_weather"}).choices[0]
+    assert (reply.finish_reason, reply.message.function_call.name) == ("function_call", "get_weather")
+    result = {"role": "function", "name": "get_weather", "content": "Sunny"}
+    messages = [*HELLO, reply.message.model_dump(), result]
+    assert client.chat.completions.create(**options, messages=messages, function_call="none").choices[0].message.content
+
+
+def test_n_and_the_penalties_are_honoured(client):
+    def texts(**options):
+        messages = [{"role": "user", "content": "Repeat this: cat cat cat cat cat cat cat cat cat cat cat cat"}]
+        reply = client.chat.completions.create(model="local", messages=messages, max_tokens=24, **options)
+        return [choice.message.content for choice in reply.choices]
+
+    assert len(set(texts(n=3, temperature=2, seed=1))) == 3
+    assert texts(frequency_penalty=2)[0].count("cat") < texts(frequency_penalty=-2)[0].count("cat")
+    assert texts(presence_penalty=2) != texts(presence_penalty=-2)
 
 
 def test_errors_have_openais_shapes(client, local):

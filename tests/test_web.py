@@ -57,7 +57,8 @@ async def test_size_time_and_scheme_are_limited(site):
     release.set()
 
 
-async def test_google_gets_its_key_and_an_error_does_not_repeat_it(home):
+async def test_google_gets_its_key_and_gives_way_when_it_fails(home, caplog, monkeypatch):
+    monkeypatch.setenv("DDGS_PROXY", f"http://127.0.0.1:{free_port()}")
     replies = [{"items": [{"title": "T", "link": "https://a.example", "snippet": "S"}]}, Reply({}, 403)]
     with closing(Service(lambda _: replies.pop(0))) as google:
         settings = SearchSettings(google_api_key="sesame", google_cx="engine", google_url=google.url)
@@ -65,7 +66,8 @@ async def test_google_gets_its_key_and_an_error_does_not_repeat_it(home):
         assert google.received[0].path == "/?key=sesame&cx=engine&q=a%26b&num=3"
         with pytest.raises(Unavailable) as caught:
             await search("a", 3, settings, home)
-    assert "403" in str(caught.value) and "sesame" not in str(caught.value)
+    assert "no search engine" in str(caught.value) and "403" in caplog.text
+    assert not any("sesame" in record.message for record in caplog.records if record.name.startswith("daat_locus"))
 
 
 def test_offline_the_reply_says_that_the_search_failed(own_daemon, model):

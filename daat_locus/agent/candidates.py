@@ -39,7 +39,7 @@ class Planner:
         is_capped: bool,
         show: Callable[[str], None] | None,
     ) -> Choice:
-        allowed = options.for_move(conversation, model.profile.small and model.profile.local)
+        allowed = options.for_move(conversation, model.profile.is_guided)
         request = self._request(model, conversation, allowed, is_capped)
         drawn = [await self._sample(model, request, conversation, 1, show)]
         (move, candidate), is_first = drawn[0], model.profile.small and not conversation.turn.attempts

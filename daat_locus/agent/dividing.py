@@ -23,7 +23,7 @@ async def divide(model: Model, conversation: Conversation, chosen: IntentChosen)
     # One source is plain to see in the odds. A request for several leaves them split.
     is_torn = chosen.intent in ("chat", "find", "web", "run") and not intent.is_surely(chosen, "chat", "calculate")
     is_torn &= not intent.is_surely(chosen, "find")
-    if turn.parts or turn.queued.quoted or turn.queued.dry_run or not (model.profile.small and model.profile.local):
+    if turn.parts or turn.queued.quoted or turn.queued.dry_run or not model.profile.is_guided:
         return None
     if not (fits and (is_torn or turn.queued.scheduled)):
         return None

@@ -56,6 +56,13 @@ def may_be_for_keeping(chosen: IntentChosen) -> bool:
     return chance(chosen, "keep") >= POSSIBLE
 
 
+def shifted(chosen: IntentChosen, intent: Intent, chance: float) -> IntentChosen:
+    """A second question found this intent, with that chance."""
+    odds = {name: round(share * (1 - chance), 3) for name, share in chosen.odds.items()}
+    odds[intent] = round(odds.get(intent, 0) + chance, 3)
+    return chosen.model_copy(update={"intent": intent, "confidence": odds[intent], "odds": odds})
+
+
 def after_looking(chosen: IntentChosen, request: str) -> IntentChosen:
     """A doubtful errand is more likely a job on a file that has its words. A question with an address is on that."""
     if chosen.intent == "outside" and not is_surely(chosen, "outside") and chosen.survey.likely:

@@ -12,7 +12,7 @@ from daat_locus.core.plan import FINAL_ANSWER, Step
 from daat_locus.core.text import inert_markdown, inline
 from daat_locus.core.tool import Tool
 from daat_locus.notes.notebook import PROFILE
-from daat_locus.search.index import UNSPACED, rank, weight, words
+from daat_locus.search.index import UNSPACED, is_telling, rank, words
 
 PROMPTS = ("noting", "amending")
 FACTS = 'start: FACT ("\\n" FACT)~0..5\nFACT: /(Note|Me): [^\\n]{3,400}/'
@@ -20,7 +20,6 @@ ARROW = " -> "
 FEWEST_WORDS, LONGEST = 3, 1500
 LIKELY, CORRECTS, MAY_CORRECT = 0.5, 0.75, 0.5
 COMPARED, MOST_PIECES = 3, 40
-TELLING = 0.4
 
 
 def prefix(name: str) -> list[Message]:
@@ -37,7 +36,7 @@ async def chance_of_a_fact(model: Model, conversation: Conversation, chosen: Int
         return 0
     is_private = not (conversation.shared or conversation.quoting or turn.queued.scheduled or turn.parts)
     fits = len(words(turn.text)) >= FEWEST_WORDS and len(turn.text) <= LONGEST
-    if not (model.profile.small and model.profile.local and is_private and fits and _tool(conversation)):
+    if not (model.profile.is_guided and is_private and fits and _tool(conversation)):
         return 0
     return await judge.chance_of_yes(model, conversation, "fact", turn.text)
 
@@ -71,9 +70,9 @@ async def plan(model: Model, conversation: Conversation) -> PlanMade | None:
         return None
     facts = await _facts(model, conversation)
     # Cut up, "the old one broke and the new one is 12" says nothing.
-    is_fragment = any(sum(weight(word) >= TELLING for word in words(fact)) < 2 for note, fact in facts if not note)
+    is_fragment = any(sum(map(is_telling, words(fact))) < 2 for note, fact in facts if not note)
     if len(facts) > 1 and not is_question and is_fragment:
-        facts = [("", " ".join(turn.text.split()))]
+        facts = [*(each for each in facts if each[0] == PROFILE), ("", " ".join(turn.text.split()))]
     steps, remarks = [], []
     for note, fact in facts:
         if len(facts) > 1:

@@ -56,8 +56,7 @@ def _endings(turn: Turn) -> list[Ending]:
     is_unknown = chosen.intent == "find" and not chosen.survey.named and (last or not chosen.survey.previews)
     barred = {
         "answer": needs_a_step or (is_change_owed and not turn.has_acted and failures < 2),
-        "decline": (intent.is_surely(chosen, *intent.ABOUT_FILES, "calculate") and not (failures or is_unknown))
-        or (last is None and bool(chosen.survey.previews) and intent.is_surely(chosen, *intent.ASKING)),
+        "decline": intent.is_surely(chosen, *intent.ABOUT_FILES, "calculate") and not (failures or is_unknown),
     }
     return [ending for ending in ENDINGS if not barred.get(ending)]
 

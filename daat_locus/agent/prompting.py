@@ -13,6 +13,7 @@ import jinja2
 from daat_locus.core.errors import Unavailable
 from daat_locus.core.model import Message, Model, Request, complete, object_schema
 
+WORTH_TELLING_APART = 0.1
 _templates = jinja2.Environment(
     loader=jinja2.PackageLoader("daat_locus.agent", "prompts"),
     undefined=jinja2.StrictUndefined,
@@ -46,16 +47,15 @@ def with_examples(system: str, pairs: Sequence[tuple[str, str]]) -> list[Message
 
 
 async def choose(model: Model, request: Request, options: Sequence[str]) -> dict[str, float]:
-    """Each option's probability, read from one token where the model tells it. Options should begin differently."""
+    """Each option's probability, read from one token where the model tells it."""
     request = replace(request, temperature=0, may_think=False, undated=True)
     if model.profile.local:
-        grammar = "start: " + " | ".join(map(json.dumps, options))
-        text, finished = await complete(model, replace(request, grammar=grammar, max_tokens=1))
+        text, finished = await complete(model, replace(request, grammar=_one_of(options), max_tokens=1))
         odds = dict.fromkeys(options, 0.0)
         for start, chance in (finished.odds or {text: 1.0}).items():
             begun = [option for option in options if option.startswith(start)]
-            for option in begun:
-                odds[option] += chance / len(begun)
+            for option, share in (await _shares(model, request, begun, chance)).items():
+                odds[option] += chance * share
         return odds
     schema = object_schema({"choice": {"type": "string", "enum": list(options)}})
     # Examples in another form than the reply's leave a small model guessing.
@@ -67,3 +67,16 @@ async def choose(model: Model, request: Request, options: Sequence[str]) -> dict
     if finished.reason != "stop":
         raise Unavailable(f"The model {model.profile.key} was cut off.", "Raise its output limit.")
     return {option: float(option == json.loads(text)["choice"]) for option in options}
+
+
+def _one_of(options: Sequence[str]) -> str:
+    return "start: " + " | ".join(map(json.dumps, options))
+
+
+async def _shares(model: Model, request: Request, options: list[str], chance: float) -> dict[str, float]:
+    """In some vocabularies options share their first token, and the model has to write on to tell them apart."""
+    if len(options) < 2 or chance < WORTH_TELLING_APART:
+        return {option: 1 / len(options) for option in options}
+    text, finished = await complete(model, replace(request, grammar=_one_of(options), max_tokens=32))
+    rest = (1 - finished.confidence) / (len(options) - 1)
+    return {option: finished.confidence if option == text else rest for option in options}

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Sequence
 
-from daat_locus.agent import judge, timing
+from daat_locus.agent import intent, judge, timing
 from daat_locus.agent.conversation import Conversation
 from daat_locus.agent.prompting import example_pairs, render, with_examples
 from daat_locus.core.events import AnswerDrafted, IntentChosen, PlanMade
@@ -27,15 +27,12 @@ async def reconsider(model: Model, conversation: Conversation, chosen: IntentCho
     """A reminder to pay or to phone reads much like a request to do so now."""
     is_hinted = chosen.label == "set_reminder" or bool(urls(conversation.turn.text))
     may_be = is_hinted or "keep" in chosen.odds or chosen.intent == "outside"
-    if not (model.profile.small and model.profile.local and may_be) or conversation.turn.queued.scheduled:
+    if not (model.profile.is_guided and may_be) or conversation.turn.queued.scheduled:
         return chosen
     chance = await judge.chance_of_yes(model, conversation, "later", _in_context(conversation))
     if chance < FOR_LATER[is_hinted]:
         return chosen
-    odds = {name: round(share * (1 - chance), 3) for name, share in chosen.odds.items()}
-    odds["keep"] = round(odds.get("keep", 0) + chance, 3)
-    found = {"intent": "keep", "label": "set_reminder", "confidence": odds["keep"], "odds": odds, "is_for_later": True}
-    return chosen.model_copy(update=found)
+    return intent.shifted(chosen, "keep", chance).model_copy(update={"label": "set_reminder", "is_for_later": True})
 
 
 def _in_context(conversation: Conversation) -> str:
@@ -55,7 +52,7 @@ def is_due(conversation: Conversation) -> bool:
 def takes_over(model: Model, conversation: Conversation, steps: Sequence[Step]) -> bool:
     """The judge missed it, and the planner reaches for the schedules."""
     is_timed = any(tool.name == step.tool and tool.holding("time") for tool in conversation.own_tools for step in steps)
-    is_missed = model.profile.small and model.profile.local and not conversation.turn.intents[-1].is_for_later
+    is_missed = model.profile.is_guided and not conversation.turn.intents[-1].is_for_later
     return is_timed and is_missed and _is_fresh(conversation)
 
 

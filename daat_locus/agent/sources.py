@@ -7,7 +7,7 @@ from daat_locus.agent.conversation import Conversation
 from daat_locus.core.text import URL, clip, inline
 from daat_locus.core.tool import Effect
 from daat_locus.core.turn import Turn
-from daat_locus.search.index import leading, rank, weight, words
+from daat_locus.search.index import TELLING, leading, rank, weight, words
 from daat_locus.search.splitting import sentences
 
 FIGURE = re.compile(r"\d+(?:[.,]\d+)*")
@@ -43,7 +43,7 @@ def used_for(answer: str, turn: Turn) -> list[str]:
     own = " ".join(set(words(answer)) - set(words(turn.text)))
     named = [source for source in seen(turn) if source.name]
     results = [source for source in named if source.is_result]
-    hits = [hit for hit in rank(own, [s.text for s in results or named]) if sum(map(weight, hit.words)) >= 0.4]
+    hits = [hit for hit in rank(own, [s.text for s in results or named]) if sum(map(weight, hit.words)) >= TELLING]
     last = [call.finished.sources for call in turn.calls if call.finished and call.succeeded][-1:]
     latest = [source for source in results if last and source.name in last[0]][:NAMED]
     best = [(results or named)[hit.row] for hit in leading(hits, NAMED, 0.7)] or latest

@@ -41,8 +41,12 @@ async def read(model: Model, conversation: Conversation, rest: str, is_move: boo
         phrases.parse(phrase) if is_move else times.resolve(phrase, conversation.turn.asked_at)
     except Invalid as problem:
         return Reading(question=f"{problem.cause} {WHEN}")
-    is_doubtful = odds < SURE or drops_a_figure(planned or conversation.turn.text, phrase, rest)
-    return Reading(phrase, UNSURE * (is_doubtful or (model.profile.small and works_out_minutes(said, phrase))))
+    return Reading(phrase, UNSURE * is_doubtful(model, planned or conversation.turn.text, phrase, odds, rest, said))
+
+
+def is_doubtful(model: Model, request: str, phrase: str, odds: float, rest: str = "", earlier: str = "") -> bool:
+    is_worked_out = model.profile.small and works_out_minutes(f"{earlier} {request}", phrase)
+    return odds < SURE or is_worked_out or drops_a_figure(request, phrase, rest)
 
 
 def asked(conversation: Conversation) -> str:

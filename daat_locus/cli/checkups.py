@@ -19,7 +19,7 @@ from daat_locus.engine.native import Weights
 from daat_locus.providers.models import assign_roles
 from daat_locus.providers.remote import RemoteModel, offered_models
 from daat_locus.sandbox.policy import Policy
-from daat_locus.sandbox.sandbox import INSTALL_BUBBLEWRAP, Sandbox
+from daat_locus.sandbox.sandbox import Sandbox
 from daat_locus.store.integrity import check_databases
 from daat_locus.telegram.transport import explained, make_bot
 from daat_locus.tools.mcp_client import McpConnection
@@ -100,7 +100,7 @@ def _sandbox(home: Home, settings: Settings) -> str:
     sandbox = asyncio.run(Sandbox(settings.sandbox, Policy.for_home(home)).select_backend())
     if sandbox.backend is None:
         reasons = "; ".join(f"{name}: {reason}" for name, reason in sandbox.refusals.items())
-        raise Problem(f"No backend works ({reasons}).", INSTALL_BUBBLEWRAP)
+        raise Problem(f"No backend works ({reasons}).", sandbox.remedy)
     return sandbox.backend
 
 

@@ -35,6 +35,7 @@ def install(home: Home, platform: str = sys.platform) -> tuple[Path, list[str]]:
     if platform == "darwin":
         path = Path.home() / "Library" / "LaunchAgents" / f"{NAME}.plist"
         agent = {"Label": NAME, "ProgramArguments": COMMAND, "EnvironmentVariables": variables}
+        agent["ProcessType"] = "Interactive"  # or launchd throttles the model
         write_atomically(path, plistlib.dumps(agent | {"RunAtLoad": True, "KeepAlive": {"SuccessfulExit": False}}))
         return path, [f"launchctl bootstrap gui/{os.getuid()} {shlex.quote(str(path))}"]
     path = Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config") / "systemd" / "user" / f"{NAME}.service"

@@ -2,7 +2,7 @@
 
 import tomllib
 from collections.abc import Callable, Iterator, Mapping
-from typing import Any
+from typing import Any, get_args, get_origin
 
 import tomlkit
 from pydantic import BaseModel
@@ -34,6 +34,9 @@ class SettingView(BaseModel):
 
 def update(home: Home, values: Mapping[Key, Any], check: Callable[[Settings], None] = lambda _: None) -> None:
     """Set each key, or remove it if its value is None. Nothing is written unless the result is valid."""
+    for key, value in values.items():
+        if key[-1].endswith("_url") and value and not str(value).startswith(("http://", "https://")):
+            raise Invalid("An address begins with http:// or https://.", "Nothing was saved.")
     text = loading.read_text(home)
     try:
         document = tomlkit.parse(text.replace("\r\n", "\n"))
@@ -70,10 +73,14 @@ def typed(key: Key, text: str) -> Any:
     try:
         value = tomllib.loads(f"value = {text}")["value"]
     except tomllib.TOMLDecodeError:
-        is_list = any(path == key and "list[" in str(info.annotation) for path, info in loading.fixed_fields())
+        is_list = any(path == key and _is_list(info.annotation) for path, info in loading.fixed_fields())
         return [each.strip() for each in text.split(",")] if is_list and text else text or None
     is_text = key[-1].endswith(("_key", "_token", "_id", "_cx", "_model", "model", "revision"))
     return text if is_text and isinstance(value, int | float) else value
+
+
+def _is_list(annotation: Any) -> bool:
+    return any(get_origin(each) is list for each in (annotation, *get_args(annotation)))
 
 
 def _choices(key: Key, info: FieldInfo, settings: Settings) -> list[str]:

@@ -49,6 +49,7 @@ class CodexProvider(Table):
     type: Literal["openai-codex-oauth"] = "openai-codex-oauth"
     auth_file: Path = setting(..., "The private JSON file that holds the rotating credentials.")
     base_url: str = setting("https://chatgpt.com/backend-api/codex", "The Codex backend.")
+    client_version: str = setting("0.156.0", "The Codex release to ask as. A new model may need a later one.")
     issuer: str = setting("https://auth.openai.com", "The OAuth server.")
 
 
@@ -134,6 +135,9 @@ class SearchSettings(RoleSettings):
     dry_base: float = setting(1.75, "How fast that grows with a repeat's length.", ge=1, le=8)
     dry_allowed_length: int = setting(2, "The longest repeat that it spares.", ge=1)
     dry_penalty_last_n: int = setting(1024, "How many generated tokens it looks back on.", ge=1)
+    region: str = setting(
+        "us-en", "The country and language of ddgs results, such as `de-de`.", pattern="^[a-z]+-[a-z]+$"
+    )
     searxng_url: str | None = setting(None, "Search with this SearXNG, in place of ddgs.")
     google_api_key: str = setting("", "With `google_cx`, search with Google.", "GOOGLE_SEARCH_API_KEY", secret=True)
     google_cx: str = setting("", "The id of your Google search engine.", "GOOGLE_SEARCH_CX")
@@ -219,7 +223,7 @@ class EngineSettings(Table):
 class DaemonSettings(Table):
     host: str = setting("0.0.0.0", "The address to listen on.")
     port: int = setting(53825, "The port to listen on.", ge=1, le=65535)
-    allowed_origins: list[str] = setting([], "Origins, such as a proxy's, that may use the login cookie.")
+    allowed_origins: list[str] = setting([], "Origins, such as a proxy's, that may use the login cookie and call /v1.")
     tls_certificate: Path | None = setting(None, "A PEM certificate chain. Unset: the daemon signs its own.")
     tls_key: Path | None = setting(None, "Its PEM key, if not in the same file.")
     names: list[str] = setting([], "Further host names or addresses for the daemon's own certificate.")

@@ -56,21 +56,30 @@ class Request:
     grammar: str | None = None
     """In Lark. Only for a local model."""
     functions: Sequence[Function] = ()
-    """Native tools. Only for a remote model."""
+    tool_choice: Literal["auto", "none", "required"] = "auto"
+    one_call: bool = False
     max_tokens: int | None = None
     """Zero reads the messages into the cache and generates nothing."""
     temperature: float | None = None
     top_p: float = 1.0
     seed: int | None = None
     dry: Dry | None = None
+    presence_penalty: float = 0
+    frequency_penalty: float = 0
     stop: Sequence[str] = ()
     may_think: bool = True
     stop_loops: bool = False
     undated: bool = False
     """Keeps a chat template from writing the date at the top, where each new day would spoil the cache."""
     background: bool = False
+    follows_up: bool = False
+    """It is not the first call for something that a person asked."""
     owner: str = ""
     """The conversation whose deletion also deletes this prompt's cached state."""
+
+    @property
+    def may_call(self) -> bool:
+        return bool(self.functions) and self.tool_choice != "none"
 
 
 class Usage(BaseModel):
@@ -127,6 +136,11 @@ class Profile:
     """A small model gets worked examples and smaller budgets."""
     local: bool
     """A local model takes a Lark grammar, and tells its confidence."""
+
+    @property
+    def is_guided(self) -> bool:
+        """It is led through a job by short questions, whose prompts stay in the cache."""
+        return self.small and self.local
 
 
 class Model(Protocol):

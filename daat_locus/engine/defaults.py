@@ -8,7 +8,7 @@ FALLBACK_GIGABYTES = 4
 GB = 1 << 30
 
 # Size, gigabytes for Q4_K_M weights with an 8,192-token KV cache, and the CPU cores that keep a turn to seconds.
-TIERS = (("32B", 24, None), ("14B", 12, None), ("8B", 7.5, 16), ("4B", 5, 8), ("1.7B", 3, 2))
+TIERS = (("32B", 22, None), ("14B", 10.5, None), ("8B", 6.5, 16), ("4B", 5, 8), ("1.7B", 3, 2))
 
 
 def choose(hardware: Hardware) -> tuple[str, str]:

@@ -1,48 +1,73 @@
-"""Prompt lookup: guesses that the text goes on as it did when its last few tokens last appeared."""
+"""Prompt lookup: guesses that the text goes on as it did before, and knows how often that is right."""
 
-from array import array
+from collections.abc import Iterator
+from dataclasses import dataclass, field
 
-SHORTEST_MATCH = 3
-LONGEST_MATCH = 12
-FIRST_LENGTH = 3
-LONGEST_DRAFT = 31
-TOKEN_BYTES = array("i").itemsize
+import numpy as np
+
+LONGEST_MATCH, LONGEST_DRAFT = 48, 47
+# Matches are counted by length, in classes that start at these. Each class has a first estimate.
+CLASSES = (1, 2, 3, 4, 6, 10, 18, 34)
+FIRST_ODDS = (0.15, 0.3, 0.45, 0.6, 0.75, 0.87, 0.93, 0.97)
+OWN_WEIGHT, SHARED_MEMORY = 6, 400
+
+
+@dataclass
+class HitRates:
+    """What all generations of one kind have seen."""
+
+    odds: list[float] = field(default_factory=lambda: list(FIRST_ODDS))
 
 
 class Drafter:
-    """Drafts grow while they are right, and need more evidence after each miss.
+    """It learns from every token, drafted or not, so it need not pay for a guess to know its worth."""
 
-    Lengths are one short of a multiple of four, which is the row count of llama.cpp's CPU kernels.
-    """
+    def __init__(self, shared: HitRates) -> None:
+        self._shared = shared
+        self._hits, self._tries = [0] * len(CLASSES), [0] * len(CLASSES)
+        self._history = np.empty(0, np.int32)
+        self._place = 0
 
-    def __init__(self) -> None:
-        self._length = FIRST_LENGTH
-        self._needed = SHORTEST_MATCH
+    def guess(self, tokens: list[int]) -> list[tuple[int, float]]:
+        """Tokens, each with its chance if those before it are right."""
+        place, length, agreement = self._match(tokens)
+        return list(self._continuation(tokens, place, length, agreement)) if length else []
 
-    def propose(self, tokens: list[int], rows_are_dear: bool = False) -> list[int]:
-        history = array("i", tokens).tobytes()
-        if rows_are_dear:
-            end = _last_match_end(history, LONGEST_MATCH)
-            return [] if end is None else tokens[end : end + self._length]
-        for size in (LONGEST_MATCH, max(self._needed, LONGEST_MATCH // 2), self._needed):
-            end = _last_match_end(history, size)
-            if end is not None:
-                length = max(self._length, 7) if size == LONGEST_MATCH else self._length
-                return tokens[end : end + length]
-        return []
+    def learn(self, tokens: list[int], token: int) -> None:
+        place, length, agreement = self._match(tokens)
+        if length and agreement == 1:
+            kind, is_hit = _class_of(length), tokens[place] == token
+            self._hits[kind] += is_hit
+            self._tries[kind] += 1
+            self._shared.odds[kind] += (is_hit - self._shared.odds[kind]) / SHARED_MEMORY
+        if length >= CLASSES[3] and tokens[place] == token:
+            self._place = place
 
-    def learn(self, drafted: int, accepted: int) -> None:
-        if accepted == drafted:
-            self._length = min(2 * max(self._length, drafted) + 1, LONGEST_DRAFT)
-        else:
-            self._length = 7 if accepted >= 7 else FIRST_LENGTH
-        self._needed = SHORTEST_MATCH if accepted else min(self._needed + 1, LONGEST_MATCH)
+    def _continuation(
+        self, tokens: list[int], place: int, length: int, agreement: float
+    ) -> Iterator[tuple[int, float]]:
+        for offset, token in enumerate(tokens[place : place + LONGEST_DRAFT]):
+            kind = _class_of(length + offset)
+            chance = (self._hits[kind] + OWN_WEIGHT * self._shared.odds[kind]) / (self._tries[kind] + OWN_WEIGHT)
+            yield token, chance * (1 if offset else agreement)
+
+    def _match(self, tokens: list[int]) -> tuple[int, int, float]:
+        """Where the longest match goes on, its length, and the share of equally long ones that go on alike."""
+        history = self._history = np.append(self._history, np.array(tokens[len(self._history) :], np.int32))
+        places, length = np.arange(1, len(history)), 0
+        while length < LONGEST_MATCH:
+            longer = places[places > length]
+            longer = longer[history[longer - length - 1] == history[-length - 1]]
+            if not longer.size:
+                break
+            places, length = longer, length + 1
+        if not length:
+            return 0, 0, 0
+        # After an edit, a copy goes on just beyond where it left off.
+        onward = places[places > self._place] if self._place else places[-1:]
+        place = int(onward[0] if onward.size else places[-1])
+        return place, length, float((history[places] == history[place]).mean())
 
 
-def _last_match_end(history: bytes, size: int) -> int | None:
-    suffix, limit = history[-size * TOKEN_BYTES :], len(history) - TOKEN_BYTES
-    while (start := history.rfind(suffix, 0, limit)) >= 0:
-        if start % TOKEN_BYTES == 0:
-            return start // TOKEN_BYTES + size
-        limit = start + len(suffix) - 1
-    return None
+def _class_of(length: int) -> int:
+    return sum(start <= length for start in CLASSES) - 1

@@ -33,20 +33,38 @@ class Embedder:
 
     def embed(self, texts: Sequence[str]) -> NDArray[np.float32]:
         """A row of length one for each text. Only the start of a long text counts."""
-        vectors, waiting = list[NDArray[np.float32]](), list[list[int]]()
-        for tokens in map(self.tokenize, texts):
-            if len(waiting) == SEQUENCES or sum(map(len, waiting)) + len(tokens) > BATCH:
-                vectors, waiting = vectors + self._run(waiting), []
-            waiting.append(tokens)
-        matrix = np.array(vectors + self._run(waiting), np.float32).reshape(len(texts), self.size)
-        return np.asarray(matrix / np.linalg.norm(matrix, axis=1, keepdims=True))
+        return _unit(self._vectors([self.tokenize(text) for text in texts]))
+
+    def embed_whole(self, texts: Sequence[str]) -> tuple[NDArray[np.float32], int]:
+        """A long text is the mean of its parts. The number of tokens comes with the rows."""
+        parts, owners = list[list[int]](), list[int]()
+        for number, text in enumerate(texts):
+            first, *body, last = self._all_tokens(text)
+            for start in range(0, len(body) or 1, LONGEST - 2):
+                parts.append([first, *body[start : start + LONGEST - 2], last])
+                owners.append(number)
+        sums = np.zeros((len(texts), self.size), np.float32)
+        np.add.at(sums, owners, _unit(self._vectors(parts)) * np.array([[len(part)] for part in parts], np.float32))
+        return _unit(sums), sum(map(len, parts))
 
     def tokenize(self, text: str) -> list[int]:
-        data = text[: LONGEST * 10].encode(errors="replace")
+        tokens = self._all_tokens(text[: LONGEST * 10])
+        return tokens if len(tokens) <= LONGEST else [*tokens[: LONGEST - 1], tokens[-1]]
+
+    def _all_tokens(self, text: str) -> list[int]:
+        data = text.encode(errors="replace")
         buffer = (ctypes.c_int32 * (len(data) * 6 + 8))()
         count = self._llama.llama_tokenize(self._weights.vocabulary, data, len(data), buffer, len(buffer), True, False)
-        tokens = list(buffer[:count])
-        return tokens if count <= LONGEST else [*tokens[: LONGEST - 1], tokens[-1]]
+        return list(buffer[:count])
+
+    def _vectors(self, sequences: list[list[int]]) -> NDArray[np.float32]:
+        vectors, waiting = list[NDArray[np.float32]](), list[list[int]]()
+        for tokens in sequences:
+            if len(waiting) == SEQUENCES or sum(map(len, waiting)) + len(tokens) > BATCH:
+                vectors += self._run(waiting)
+                waiting = []
+            waiting.append(tokens)
+        return np.array(vectors + self._run(waiting), np.float32).reshape(len(sequences), self.size)
 
     def _run(self, sequences: list[list[int]]) -> list[NDArray[np.float32]]:
         with self._lock:
@@ -63,3 +81,7 @@ class Embedder:
                 raise Unavailable("The embedding model failed.", "Correct index.embedding_model.")
             pointers = (self._llama.llama_get_embeddings_seq(self._context, n) for n in range(len(sequences)))
             return [np.ctypeslib.as_array(pointer, (self.size,)).copy() for pointer in pointers]
+
+
+def _unit(matrix: NDArray[np.float32]) -> NDArray[np.float32]:
+    return np.asarray(matrix / np.linalg.norm(matrix, axis=1, keepdims=True))

@@ -7,6 +7,7 @@ import threading
 import time
 from collections.abc import AsyncGenerator, Callable
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 import llguidance
@@ -14,13 +15,16 @@ import llguidance
 from daat_locus.config.settings import EngineSettings
 from daat_locus.core.errors import ContextOverflow, Unavailable
 from daat_locus.core.model import Chunk, Finished, Request
+from daat_locus.engine.call_grammar import CallGrammar
+from daat_locus.engine.call_stream import CallStream
 from daat_locus.engine.chat_format import ChatFormat
+from daat_locus.engine.drafts import HitRates
 from daat_locus.engine.generation import Generation, Job
-from daat_locus.engine.native import Context, Weights
+from daat_locus.engine.native import Context, Weights, gains_by_repacking, state_bytes
 from daat_locus.engine.prompt_cache import PromptCache
 from daat_locus.engine.sampling import Grammar, schema_grammar
 from daat_locus.engine.scheduler import Scheduler
-from daat_locus.engine.slots import Slots
+from daat_locus.engine.slots import Slots, common_length
 
 log = logging.getLogger(__name__)
 MB = 1 << 20
@@ -38,12 +42,12 @@ class Engine:
         self._settings = settings
         file = path.stat()
         _check_fits(path, file.st_size, budget)
-        self.weights = Weights(path, settings.gpu_layers)
+        self.weights = Weights(path, settings.gpu_layers, repack=gains_by_repacking(path))
         try:
             trained = self.weights.shape("context_length") or settings.default_context_size
             self.window = window or min(trained, settings.context_cap)
             cells = self.window * (100 + settings.context_margin_percent) // 100
-            self.bytes = file.st_size + int(cells * self.weights.kv_bytes_per_token(settings.kv_type))
+            self.bytes = file.st_size + state_bytes(self.weights, cells, settings)
             _check_fits(path, self.bytes, budget)
             self.format = ChatFormat(self.weights, settings.template)
             self._text_grammar = (
@@ -55,6 +59,9 @@ class Engine:
             raise
         self.parameters: int = self.weights.llama.llama_model_n_params(self.weights.model)
         self._tokenizer = lltokenizer_from_vocab(self.weights.vocabulary, eos_token=sorted(self.format.end_tokens))
+        named = {text: token for text, token in self.format.specials.items() if self._tokenizer.is_special_token(token)}
+        self._call_grammar = CallGrammar(self.format.calls, named)
+        self._hit_rates = {has_grammar: HitRates() for has_grammar in (False, True)}
         # Cached state may use what the model leaves, up to its own cap.
         ram = min(settings.ram_cache_mb * MB, (budget - self.bytes) // 2)
         self.cache = PromptCache(cache_folder, ram, settings.disk_cache_mb * MB)
@@ -78,6 +85,7 @@ class Engine:
                 loop.call_soon_threadsafe(chunks.put_nowait, chunk)
 
         generation = await asyncio.to_thread(self._prepare, request, thinking_tokens, emit)
+        calls = CallStream(self.format.calls, request.functions) if request.may_call else None
         self._inbox.put(lambda: self._scheduler.add(generation))
         self.open_requests += 1
         try:
@@ -85,7 +93,8 @@ class Engine:
                 chunk = await chunks.get()
                 if isinstance(chunk, Exception):
                     raise chunk
-                yield chunk
+                for part in calls.feed(chunk) if calls else [chunk]:
+                    yield part
                 if isinstance(chunk, Finished):
                     return
         finally:
@@ -118,7 +127,7 @@ class Engine:
     def _prepare(self, request: Request, thinking_tokens: int, emit: Callable[[Chunk | Exception], None]) -> Generation:
         generates = request.max_tokens != 0
         thinks = generates and thinking_tokens > 0 and self.format.end_of_thought is not None
-        prompt = self.format.tokens(request.messages, think=thinks, reply=generates, undated=request.undated)
+        prompt = self.format.tokens(request, thinks) if generates else self.format.lasting_tokens(request)
         room = self.window - len(prompt)
         if room < 8:
             raise ContextOverflow(
@@ -128,9 +137,18 @@ class Engine:
         thinking_tokens = min(thinking_tokens, room // 2) if thinks else 0
         max_tokens = min(room - thinking_tokens - 4, room if request.max_tokens is None else request.max_tokens)
         source = request.grammar or self._text_grammar if request.schema is None else schema_grammar(request.schema)
+        source = self._call_grammar.lark(request) if request.may_call else source
         grammar = Grammar(self._tokenizer, source) if source and generates else None
-        job = Job(request, prompt, max_tokens, thinking_tokens, request.temperature or 0, grammar, emit)
-        return Generation(job, self.weights, self.format, self._settings.speculation and self.context.can_rewind)
+        marks = () if self.context.can_rewind or not generates else self._marks(request, prompt, thinks)
+        job = Job(request, prompt, max_tokens, thinking_tokens, request.temperature or 0, grammar, emit, marks)
+        drafts = self._settings.speculation and self.context.can_rewind
+        return Generation(job, self.weights, self.format, self._hit_rates[bool(grammar)] if drafts else None)
+
+    def _marks(self, request: Request, prompt: list[int], thinks: bool) -> tuple[int, ...]:
+        """Where another last message would start, and where the next turn will leave this prompt."""
+        starts = [replace(request, messages=request.messages[:-1]), request][len(request.messages) == 1 :]
+        lengths = (common_length(prompt, self.format.lasting_tokens(each, thinks)) for each in starts)
+        return tuple(length for length in lengths if 0 < length < len(prompt))
 
     def _serve(self) -> None:
         while True:

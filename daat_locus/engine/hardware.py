@@ -3,13 +3,14 @@
 import ctypes
 import math
 import os
+import sys
 from dataclasses import dataclass
 from pathlib import Path
 
 import psutil
 
 CGROUP = Path("/sys/fs/cgroup")
-GPU_DEVICE_TYPES = (1, 2)  # ggml's discrete and integrated GPUs
+DISCRETE, INTEGRATED = 1, 2  # ggml's kinds of GPU
 
 
 @dataclass(frozen=True)
@@ -17,6 +18,11 @@ class Hardware:
     cores: int
     free_bytes: int
     gpu_bytes: int = 0
+    gpu_shares_memory: bool = False
+
+    @property
+    def model_bytes(self) -> int:
+        return max(self.free_bytes, self.gpu_bytes) if self.gpu_shares_memory else self.free_bytes + self.gpu_bytes
 
 
 def _numbers(*files: Path) -> list[int]:
@@ -39,24 +45,32 @@ def free_memory(cgroup: Path = CGROUP) -> int:
     return min([psutil.virtual_memory().available, *(limit - psutil.Process().memory_info().rss for limit in limits)])
 
 
-def gpu_memory() -> int:
+def gpus() -> list[tuple[int, int]]:
+    """The kind and the free memory of each."""
     import llama_cpp
 
     llama_cpp.llama_backend_init()
     if not llama_cpp.llama_supports_gpu_offload():
-        return 0
+        return []
     # The binding does not wrap ggml's device list, but its library links to it.
     ggml = llama_cpp.llama_cpp._lib
     ggml.ggml_backend_dev_get.restype = ctypes.c_void_p
-    total = 0
+    found = []
     for index in range(ggml.ggml_backend_dev_count()):
         device = ctypes.c_void_p(ggml.ggml_backend_dev_get(ctypes.c_size_t(index)))
-        if ggml.ggml_backend_dev_type(device) in GPU_DEVICE_TYPES:
+        if (kind := ggml.ggml_backend_dev_type(device)) in (DISCRETE, INTEGRATED):
             free, size = ctypes.c_size_t(), ctypes.c_size_t()
             ggml.ggml_backend_dev_memory(device, ctypes.byref(free), ctypes.byref(size))
-            total += free.value
-    return total
+            found.append((kind, free.value))
+    return found
+
+
+def gpu_memory(found: list[tuple[int, int]], platform: str = sys.platform) -> tuple[int, bool]:
+    """And whether that is the system's own memory. llama.cpp takes an integrated GPU only if there is no other."""
+    if discrete := [free for kind, free in found if kind == DISCRETE]:
+        return sum(discrete), platform == "darwin"
+    return (found[0][1], True) if found else (0, False)
 
 
 def measure(uses_gpu: bool = True) -> Hardware:
-    return Hardware(usable_cores(), free_memory(), gpu_memory() if uses_gpu else 0)
+    return Hardware(usable_cores(), free_memory(), *gpu_memory(gpus() if uses_gpu else []))

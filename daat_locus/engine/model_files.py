@@ -1,5 +1,6 @@
 """GGUF files on disk, and pulling them from the hub."""
 
+import hashlib
 import json
 import re
 import shutil
@@ -18,10 +19,12 @@ Progress = Callable[[str, float | None], None]
 HUB_SPEC = re.compile(r"[\w.-]+/[\w.-]+(:[^:]+\.gguf)?")
 CHECKPOINT_FILES = re.compile(r"model[^/]*\.safetensors|(config|tokenizer\w*)\.json|chat_template\.jinja")
 SPLIT_GGUF = re.compile(r"-\d{5}-of-\d{5}\.gguf$")
+SHA256 = re.compile("[0-9a-f]{64}")
+REFUSALS = (401, 403, 404, 410, 451)
 
 
 class HubRefused(Unavailable):
-    """The hub cannot be reached, or will not serve this repo."""
+    """The hub will not serve this repo. A fault of the network is not this, since the next try may work."""
 
 
 def is_path(spec: str) -> bool:
@@ -68,7 +71,7 @@ class ModelFiles:
         self.folder.mkdir(parents=True, exist_ok=True)
         with FileLock(target.with_suffix(".lock")):
             if not target.exists():
-                # An interrupted pull leaves its finished files here for the next one.
+                # An interrupted pull leaves what it got here for the next one.
                 scratch = target.with_suffix(".partial")
                 _fetch(spec, revision, scratch, progress).replace(target)
                 shutil.rmtree(scratch)
@@ -77,35 +80,39 @@ class ModelFiles:
 
 def _fetch(spec: str, revision: str, scratch: Path, progress: Progress) -> Path:
     import httpx2
-    from huggingface_hub import HfApi, constants, get_hf_file_metadata, hf_hub_download, hf_hub_url
+    from huggingface_hub import HfApi, constants, get_hf_file_metadata, hf_hub_url
+    from huggingface_hub.errors import HfHubHTTPError
     from huggingface_hub.utils.tqdm import disable_progress_bars
 
     repo, _, wanted = spec.partition(":")
-
-    def download(name: str) -> Path:
-        return Path(hf_hub_download(repo, name, revision=revision, local_dir=scratch, etag_timeout=patience))
-
     disable_progress_bars()
+    scratch.mkdir(exist_ok=True)
     # People set this to years to mean "never", which overflows the system's poll().
-    patience = constants.HF_HUB_ETAG_TIMEOUT = min(constants.HF_HUB_ETAG_TIMEOUT, 86_400)
+    patience = min(constants.HF_HUB_ETAG_TIMEOUT, 86_400)
     try:
         siblings = HfApi().model_info(repo, revision=revision, timeout=20).siblings or []
         names = _choose_files(repo, wanted, [file.rfilename for file in siblings])
+        addresses = {name: hf_hub_url(repo, name, revision=revision) for name in names}
+        about = {name: get_hf_file_metadata(addresses[name], timeout=patience) for name in names}
+
+        def download(name: str) -> Path:
+            return _download(addresses[name], about[name].etag or "", about[name].size, scratch / Path(name).name)
+
         is_gguf = names[0].endswith(".gguf")
         if not is_gguf:
             from daat_locus.engine import convert
 
             convert.check_convertible(json.loads(download("config.json").read_bytes()))
-        addresses = [hf_hub_url(repo, name, revision=revision) for name in names]
-        total = sum(get_hf_file_metadata(address, timeout=patience).size or 0 for address in addresses)
+        total = sum(each.size or 0 for each in about.values())
         needed = total if is_gguf else total * 5 // 2
-        if shutil.disk_usage(scratch.parent).free < needed:
+        if shutil.disk_usage(scratch).free + _size(scratch) < needed:
             raise DiskFull(f"{repo} needs {needed / 1e9:.1f} GB in {scratch.parent}.", "Free some disk space.")
         with _watching(scratch, total, lambda share: progress(f"Downloading {repo}", share)):
             files = [download(name) for name in names]
     except (OSError, httpx2.HTTPError) as error:
         reason = str(error).strip().partition("\n")[0].removesuffix(": None.") or type(error).__name__
-        raise HubRefused(
+        is_refusal = isinstance(error, HfHubHTTPError) and error.response.status_code in REFUSALS
+        raise (HubRefused if is_refusal else Unavailable)(
             f"Could not download {repo} ({reason}).", "Check the name, the network and HF_TOKEN."
         ) from error
     if is_gguf:
@@ -113,6 +120,28 @@ def _fetch(spec: str, revision: str, scratch: Path, progress: Progress) -> Path:
     progress(f"Converting and quantizing {repo}, which takes a few minutes", None)
     convert.convert(scratch, scratch / "converted.gguf")
     return scratch / "converted.gguf"
+
+
+def _download(address: str, version: str, size: int | None, target: Path) -> Path:
+    """It goes on where the last try stopped, which `hf_hub_download` does not."""
+    from huggingface_hub.file_download import http_get
+    from huggingface_hub.utils._headers import build_hf_headers
+
+    stamp = target.with_name(f"{target.name}.version")
+    if not (stamp.exists() and stamp.read_text() == version):
+        target.unlink(missing_ok=True)
+        stamp.write_text(version)
+    with target.open("ab") as file:
+        http_get(address, file, resume_size=file.tell(), headers=build_hf_headers(), expected_size=size)
+    with target.open("rb") as file:
+        if SHA256.fullmatch(version) and hashlib.file_digest(file, "sha256").hexdigest() != version:
+            target.unlink()
+            raise OSError(f"{target.name} arrived damaged")
+    return target
+
+
+def _size(folder: Path) -> int:
+    return sum(file.stat().st_size for file in folder.rglob("*"))
 
 
 def _choose_files(repo: str, wanted: str, names: list[str]) -> list[str]:
@@ -139,7 +168,7 @@ def _watching(folder: Path, total: int, report: Callable[[float | None], None]) 
     def watch() -> None:
         while not done.wait(1):
             try:
-                size = sum(file.stat().st_size for file in folder.rglob("*"))
+                size = _size(folder)
             except FileNotFoundError:
                 continue
             report(min(1.0, size / total) if total else None)

@@ -5,6 +5,7 @@ import functools
 import time
 from collections import deque
 from collections.abc import Sequence
+from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -20,6 +21,7 @@ SEQUENCES = 32
 RECURRENT_SEQUENCES = 18  # each holds a whole state, used or not
 MAX_OUTPUTS = 64
 KV_TYPES = {"f16": (1, 2.0), "q8_0": (8, 1.0625), "q4_0": (2, 0.5625)}  # ggml type, bytes per value
+K_QUANTS = [str(number) for number in range(10, 19)]  # the file types from Q2_K to Q6_K
 GGML_ERROR = 4
 _recent_errors: deque[str] = deque(maxlen=3)
 _callbacks: list[Any] = []
@@ -39,6 +41,15 @@ def library() -> Any:
     return llama_cpp
 
 
+def gains_by_repacking(path: Path) -> bool:
+    """With AVX2 alone, llama.cpp's tiled kernel reads K-quants faster, and it takes no repacked weights."""
+    features = library().llama_print_system_info()
+    if b"AVX2 = 1" not in features or b"AVX512" in features:
+        return True
+    with closing(Weights(path, vocabulary_only=True)) as weights:
+        return weights.metadata("general.file_type") not in K_QUANTS
+
+
 @dataclass(frozen=True)
 class Span:
     """Tokens to decode in one sequence, of which the last `outputs` give logits."""
@@ -52,11 +63,12 @@ class Span:
 class Weights:
     """A GGUF's tensors, metadata and vocabulary. Its tokenizer may be called from any thread."""
 
-    def __init__(self, path: Path, gpu_layers: int = 0, vocabulary_only: bool = False) -> None:
+    def __init__(self, path: Path, gpu_layers: int = 0, vocabulary_only: bool = False, repack: bool = True) -> None:
         self.llama = library()
         parameters = self.llama.llama_model_default_params()
         parameters.n_gpu_layers = gpu_layers
         parameters.vocab_only = vocabulary_only
+        parameters.use_extra_bufts = repack
         # A mapped file would stay resident beside the copy that the CPU kernels repack.
         parameters.load_mode = self.llama.LLAMA_LOAD_MODE_NONE
         _recent_errors.clear()
@@ -181,3 +193,16 @@ class Context:
 
 def _pointer(state: NDArray[np.uint8]) -> Any:
     return state.ctypes.data_as(ctypes.POINTER(ctypes.c_uint8))
+
+
+def state_bytes(weights: Weights, cells: int, settings: EngineSettings) -> int:
+    """What a context of that size takes. Where layers differ the metadata does not tell, so a small one is tried."""
+    llama = weights.llama
+    if weights.shape("attention.head_count_kv") and not llama.llama_model_is_hybrid(weights.model):
+        return int(cells * weights.kv_bytes_per_token(settings.kv_type))
+    with closing(Context(weights, 256, settings)) as context:
+        sizes = []
+        for position in range(2):
+            context.decode([Span(0, position, [0], 1)])
+            sizes.append(context.save(0).size)
+        return cells * (sizes[1] - sizes[0]) + context.sequences * sizes[0]

@@ -11,9 +11,12 @@ from daat_locus.core.errors import Invalid
 from daat_locus.core.model import Dry, Schema
 
 TOP_K = 40
+CERTAIN_BYTES = 0.85
 LONGEST_REPEAT = 32
 # One fixed spelling of whitespace lets the grammar force it, so it costs no decode step.
 JSON_LAYOUT: Any = {"whitespace_flexible": False, "item_separator": ", ", "key_separator": ": ", "coerce_one_of": True}
+# It passes over what a grammar cannot express, such as uniqueItems.
+JSON_LAYOUT |= {"lenient": True}
 
 
 def schema_grammar(schema: Schema) -> str:
@@ -52,12 +55,15 @@ class Grammar:
         self._matcher.consume_tokens(forced)
         return forced
 
-    def likely_next(self) -> list[int]:
-        """Bytes that are certain but were not forced, since a longer token might also spell them."""
-        return self.valid_prefix(self._tokenizer.tokenize_bytes(self._matcher.compute_ff_bytes()))
+    def refined(self, guess: list[tuple[int, float]]) -> list[tuple[int, float]]:
+        """The start of a guess that fits, or else the bytes that are certain and that a longer token might spell."""
+        certain = self._tokenizer.tokenize_bytes(self._matcher.compute_ff_bytes())
+        if [token for token, _ in guess[: len(certain)]] != certain:
+            guess = []
+        return self.fitting([(token, CERTAIN_BYTES) for token in certain] + guess[len(certain) :])
 
-    def valid_prefix(self, tokens: list[int]) -> list[int]:
-        return tokens[: self._matcher.validate_tokens(tokens)] if tokens else []
+    def fitting(self, guess: list[tuple[int, float]]) -> list[tuple[int, float]]:
+        return guess[: self._matcher.validate_tokens([token for token, _ in guess])] if guess else []
 
     def _check(self) -> None:
         if self._matcher.is_error():
@@ -81,6 +87,15 @@ def without_repeats(logits: NDArray[np.float32], generated: list[int], dry: Dry)
     lowered = logits.copy()
     for token, length in lengths.items():
         lowered[token] -= dry.multiplier * dry.base ** (length - dry.allowed_length)
+    return lowered
+
+
+def penalised(
+    logits: NDArray[np.float32], generated: list[int], presence: float, frequency: float
+) -> NDArray[np.float32]:
+    tokens, counts = np.unique(np.array(generated, np.intp), return_counts=True)
+    lowered = logits.copy()
+    lowered[tokens] -= presence + frequency * counts
     return lowered
 
 

@@ -7,6 +7,7 @@ from daat_locus.core.model import Reading
 from daat_locus.engine.generation import Generation
 from daat_locus.engine.native import MAX_OUTPUTS, Context, Span
 from daat_locus.engine.slots import SCRATCH, Slot, Slots, common_length
+from daat_locus.engine.step_costs import StepCosts
 
 # A step cannot be interrupted, so its length bounds how long a cancel, or another stream, must wait.
 STEP_SECONDS = 0.5
@@ -16,8 +17,6 @@ SMALLEST_READ = 16
 TILE_ROWS = 64
 # In a smaller batch, attending to this many tokens costs a row as much as the weights do.
 SLOW_ATTENTION_TOKENS = 900
-# Where a further row costs this share of a step, as on AVX2 or far into a prompt, only a near-certain draft pays.
-DEAR_ROW, SMOOTHING = 0.4, 0.2
 Batch = list[tuple[Generation, Span, list[int]]]
 
 
@@ -28,11 +27,7 @@ class Scheduler:
         self._waiting: list[Generation] = []
         self._running: dict[Generation, Slot] = {}
         self._tokens_per_second = 50.0
-        self._single_seconds = self._row_seconds = 0.0
-
-    @property
-    def _rows_are_dear(self) -> bool:
-        return self._row_seconds > DEAR_ROW * self._single_seconds > 0
+        self.costs = StepCosts()
 
     @property
     def generations(self) -> list[Generation]:
@@ -58,7 +53,6 @@ class Scheduler:
         if (count := sum(len(span.tokens) for _, span, _ in batch)) >= SMALLEST_READ:
             self._tokens_per_second = count / (time.perf_counter() - started)
         row, seconds = 0, self._context.seconds - seconds_before
-        self._learn_cost(count, seconds)
         for generation, span, draft in batch:
             row += len(span.tokens)
             generation.usage.llama_seconds += seconds / len(batch)
@@ -80,18 +74,16 @@ class Scheduler:
         for generation in [generation for generation in self._running if generation.cancelled]:
             self._release(generation)
 
-    def _learn_cost(self, rows: int, seconds: float) -> None:
-        if rows == 1:
-            self._single_seconds += (seconds - self._single_seconds) * (SMOOTHING if self._single_seconds else 1)
-        elif rows < SMALLEST_READ and self._single_seconds:
-            self._row_seconds += ((seconds - self._single_seconds) / (rows - 1) - self._row_seconds) * SMOOTHING
-
     def _decode(self, spans: list[Span]) -> bool:
         """Fill the batch up to a tile with throwaway rows, where that makes it faster."""
         missing = TILE_ROWS - sum(len(span.tokens) for span in spans)
         cost = sum(len(span.tokens) * (1 + span.position / SLOW_ATTENTION_TOKENS) for span in spans)
         if missing <= 0 or cost < TILE_ROWS * 1.2 or not self._context.tiles:
-            return self._context.decode(spans)
+            seconds_before, has_room = self._context.seconds, self._context.decode(spans)
+            if has_room:
+                depth = max(span.position for span in spans)
+                self.costs.learn(TILE_ROWS - missing, depth, self._context.seconds - seconds_before)
+            return has_room
         has_room = self._context.decode([*spans, Span(SCRATCH, 0, [0] * missing, 0)])
         self._context.cut(SCRATCH)
         return has_room or self._context.decode(spans)
@@ -152,10 +144,16 @@ class Scheduler:
         for position, generation in enumerate(sorted(unread, key=lambda generation: len(unread[generation]))):
             if room <= 0:
                 break
-            slot, tokens = self._running[generation], unread[generation][:room]
+            slot = self._running[generation]
+            to_marks = [mark - len(slot.tokens) for mark in generation.job.marks if mark > len(slot.tokens)]
+            tokens = unread[generation][: min([room, *to_marks])]
+            tokens = tokens[: self.costs.first_part(len(tokens), len(slot.tokens))] if len(unread) == 1 else tokens
             samples = len(tokens) == len(unread[generation]) and generation.job.max_tokens > 0
             spare = min(MAX_OUTPUTS // len(unread) - 1, (room - len(tokens)) // (len(unread) - position))
-            draft = generation.draft(self._rows_are_dear)[:spare] if samples else []
+            guess = generation.guess()[: max(spare, 0)] if samples else []
+            rows = sum(len(span.tokens) for _, span, _ in batch) + len(tokens) + len(unread) - position - 1
+            length = self.costs.best_length(rows, len(slot.tokens), [chance for _, chance in guess], len(unread))
+            draft = [token for token, _ in guess[:length]]
             outputs = len(draft) + 1 if samples else 0
             batch.append((generation, Span(slot.sequence, len(slot.tokens), tokens + draft, outputs), draft))
             room -= len(tokens) + len(draft)
@@ -164,6 +162,8 @@ class Scheduler:
     def _absorb(self, generation: Generation, span: Span, draft: list[int], last_row: int) -> None:
         slot = self._running[generation]
         slot.tokens += span.tokens
+        if len(slot.tokens) in generation.job.marks:
+            self._slots.keep(slot)
         if span.outputs:
             confirmed = generation.advance(draft, lambda offset: self._context.logits(last_row + offset))
             if confirmed < len(draft):

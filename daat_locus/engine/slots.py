@@ -31,7 +31,7 @@ def common_length(first: Sequence[int], second: Sequence[int]) -> int:
 
 
 class Slots:
-    """A model whose cache cannot be cut back only ever continues a copy of a whole sequence."""
+    """A model whose cache cannot be cut back only ever continues a copy of a whole sequence, and stores it whole."""
 
     def __init__(self, context: Context, cache: PromptCache, root_key: str) -> None:
         self._context, self._cache, self._root_key = context, cache, root_key
@@ -54,9 +54,18 @@ class Slots:
             if source and shared:
                 source.used_at = time.monotonic()
                 self._context.share(source.sequence, slot.sequence, end=shared if self._context.can_rewind else -1)
-        if self._context.can_rewind:
-            self._restore(slot, wanted)
+        (self._restore if self._context.can_rewind else self._restore_whole)(slot, wanted)
         return slot
+
+    def keep(self, slot: Slot) -> None:
+        """Leave a copy of a busy slot as it is now."""
+        if not any(other.tokens == slot.tokens for other in self._slots if not other.busy) and (
+            self._free or self.evict_one()
+        ):
+            copy = Slot(self._free.pop(), slot.owner, list(slot.tokens))
+            self._slots.append(copy)
+            self._context.share(slot.sequence, copy.sequence)
+            self.release(copy)
 
     def release(self, slot: Slot) -> None:
         slot.busy, slot.used_at = False, time.monotonic()
@@ -84,6 +93,9 @@ class Slots:
 
     def store(self, slot: Slot, durable: bool = False) -> None:
         if not self._context.can_rewind:
+            for _, _, key in list(self._blocks(slot.tokens))[-1:]:
+                if key not in self._cache:
+                    self._cache.put(key, slot.owner, self._context.save(slot.sequence), durable)
             return
         # Backwards, so that eviction takes a prompt's end before its start, which the end needs.
         for start, end, key in reversed(list(self._blocks(slot.tokens))):
@@ -138,3 +150,18 @@ class Slots:
             self._context.share(SCRATCH, slot.sequence, max(start, len(slot.tokens)), end)
             self._context.cut(SCRATCH)
             slot.tokens = wanted[:end]
+
+    def _restore_whole(self, slot: Slot, wanted: list[int]) -> None:
+        parent, found = self._root_key, None
+        for start, end, key in self._blocks(wanted):
+            for length in range(max(start, len(slot.tokens)) + 1, end + 1):
+                if (candidate := block_key(parent, wanted[start:length])) in self._cache:
+                    found = length, candidate
+            parent = key
+        if found and (state := self._cache.get(found[1])) is not None:
+            self._context.cut(slot.sequence)
+            slot.tokens = []
+            while not self._context.restore(slot.sequence, state):
+                if not self.evict_one():
+                    return
+            slot.tokens = wanted[: found[0]]

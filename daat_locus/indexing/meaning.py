@@ -2,7 +2,7 @@
 
 import asyncio
 import logging
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
 from daat_locus.config.settings import Settings
@@ -41,11 +41,17 @@ class Meaning:
 
     async def embed(self, texts: Sequence[str]) -> Any:
         """None until the model is on disk."""
+        return await self._run(lambda embedder: embedder.embed(texts))
+
+    async def embed_whole(self, texts: Sequence[str]) -> Any:
+        return await self._run(lambda embedder: embedder.embed_whole(texts))
+
+    async def _run(self, work: Callable[[Embedder], Any]) -> Any:
         try:
             async with self._loading:
                 if not self._embedder and self.is_at_hand:
                     self._embedder = await asyncio.to_thread(self._load)
-            return await asyncio.to_thread(self._embedder.embed, texts) if self._embedder else None
+            return await asyncio.to_thread(work, self._embedder) if self._embedder else None
         except Problem as problem:
             return self._give_up(problem)
 

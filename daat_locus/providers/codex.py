@@ -145,5 +145,6 @@ class CodexCredentials:
                     remedy = LOG_IN if status < 500 else "Try again later."
                     raise Unavailable(f"The Codex login could not be renewed ({code or status}).", remedy)
                 stored = _save(self._path, stored, reply)
+        headers = {"originator": ORIGINATOR, "version": self._provider.client_version}
         account = {"ChatGPT-Account-ID": stored["account_id"]} if stored.get("account_id") else {}
-        return Access(self._provider.base_url, stored["access_token"], {"originator": ORIGINATOR, **account})
+        return Access(self._provider.base_url, stored["access_token"], headers | account)

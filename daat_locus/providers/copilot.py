@@ -16,7 +16,6 @@ HEADERS = {
     "Editor-Plugin-Version": "copilot-chat/0.35.0",
     "Copilot-Integration-Id": "vscode-chat",
     "User-Agent": "GitHubCopilotChat/0.35.0",
-    "X-Initiator": "user",
 }
 LOG_IN = "Log in again with `daat-locus config add-provider`."
 

@@ -93,7 +93,7 @@ class Engines:
             )
         machine, used = self._machine(), sum(engine.bytes for engine in self.loaded.values())
         limit = self.settings.memory_budget_mb
-        budget = (limit << 20) - used if limit else machine.free_bytes + machine.gpu_bytes
+        budget = (limit << 20) - used if limit else machine.model_bytes
         marker = self._home.root / f"{name}-{id(self)}"
         marker.touch()
         try:

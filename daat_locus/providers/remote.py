@@ -9,6 +9,7 @@ from collections import deque
 from collections.abc import AsyncGenerator, Callable
 from contextlib import aclosing
 from dataclasses import replace
+from typing import Any
 
 import httpx2
 import jsonschema
@@ -48,8 +49,20 @@ REFUSALS = {
     "effort": "reasoning|thinking",
     "schema": "response_format|json_schema|text.format|grammar",
     "temperature": "temperature|top_p",
+    "stop": r"\bstop\b",
+    "seed": r"\bseed\b",
+    "penalties": "_penalty",
+    "one_call": "parallel_tool_calls",
     "cap_name": "max_tokens|max_completion_tokens",
 }
+LEFT_OUT: dict[str, dict[str, Any]] = {
+    "stop": {"stop": ()},
+    "seed": {"seed": None},
+    "penalties": {"presence_penalty": 0, "frequency_penalty": 0},
+    "one_call": {"one_call": False},
+}
+ONE_SCHEMA = re.compile("invalid schema|invalid_json_schema|anyOf|oneOf|schema conversion", re.I)
+KEPT_SCHEMAS, THINKING_ROOM = 100, 8192
 
 
 class _Key:
@@ -102,6 +115,8 @@ class RemoteModel:
         self._refused = {"chat"} if self._is_codex or getattr(provider, "api_style", "") == "responses" else set()
         timeout = httpx2.Timeout(settings.stream_idle_timeout_secs, connect=10)
         self._client = openai.AsyncOpenAI(api_key="no-key", max_retries=RETRIES, timeout=timeout)
+        self._refused_schemas: set[str] = set()
+        self._thinks = self._settings.thinking_budget not in (None, "none")
         self._sent_at: deque[float] = deque(maxlen=settings.rpm)
 
     def count_tokens(self, text: str) -> int:
@@ -152,12 +167,19 @@ class RemoteModel:
     async def _adapting(self, request: Request) -> AsyncGenerator[Text | Finished]:
         refused: Access | None = None
         while True:
-            access, known = await asyncio.to_thread(self._credentials.current, refused), set(self._refused)
+            access, known = await asyncio.to_thread(self._credentials.current, refused), self._refusals(request)
+            had_room, is_silent = self._thinks, True
             try:
                 async with aclosing(self._once(request, access)) as chunks:
                     async for chunk in chunks:
+                        is_silent &= not (chunk.calls if isinstance(chunk, Finished) else not chunk.reasoning)
+                        # The limit counts thoughts too, and some servers think unasked.
+                        if isinstance(chunk, Finished) and chunk.reason == "length" and is_silent and not had_room:
+                            self._thinks = True
+                            break
                         yield chunk
-                return
+                    else:
+                        return
             except openai.APIStatusError as error:
                 said = f"{error.message} {error.body}"
                 if error.status_code == 401 and refused is None and not isinstance(self._credentials, _Key):
@@ -167,15 +189,29 @@ class RemoteModel:
                     and not OVERFLOW.search(said)
                     and (thing := _refusal(said, known))
                 ):
-                    self._refused.add(thing)
+                    self._note_refusal(thing, request, said)
                 else:
                     raise self._problem(error, access) from None
             except (openai.APIError, httpx2.HTTPError, TimeoutError, ValueError) as error:
                 raise self._problem(error, access) from None
 
+    def _refusals(self, request: Request) -> set[str]:
+        return self._refused | ({"schema"} if json.dumps(request.schema) in self._refused_schemas else set())
+
+    def _note_refusal(self, thing: str, request: Request, said: str) -> None:
+        """A server that finds fault with one schema still takes others."""
+        if thing == "schema" and ONE_SCHEMA.search(said) and len(self._refused_schemas) < KEPT_SCHEMAS:
+            self._refused_schemas.add(json.dumps(request.schema))
+        else:
+            self._refused.add(thing)
+
     async def _once(self, request: Request, access: Access) -> AsyncGenerator[Text | Finished]:
         await self._keep_rate()
-        client = self._client.with_options(base_url=access.base_url, api_key=access.key, default_headers=access.headers)
+        headers = dict(access.headers)
+        if isinstance(self._provider, CopilotProvider):
+            # It bills the calls that a person began.
+            headers["X-Initiator"] = "agent" if request.follows_up or request.messages[-1].role != "user" else "user"
+        client = self._client.with_options(base_url=access.base_url, api_key=access.key, default_headers=headers)
         path = wire.responses if "chat" in self._refused else wire.chat
         deadline = asyncio.get_running_loop().time() + self._settings.request_timeout_secs
         async with aclosing(path(client, self._lowered(request), self._options())) as chunks:
@@ -204,12 +240,13 @@ class RemoteModel:
     def _lowered(self, request: Request) -> Request:
         cap = self._settings.max_completion_tokens
         temperature = self._settings.temperature if request.temperature is None else request.temperature
-        request = replace(
-            request, temperature=temperature, max_tokens=None if self._is_codex else min(request.max_tokens or cap, cap)
-        )
+        limit = min(request.max_tokens or cap, cap) + THINKING_ROOM * self._thinks
+        request = replace(request, temperature=temperature, max_tokens=None if self._is_codex else min(limit, cap))
+        for thing in self._refused & LEFT_OUT.keys():
+            request = replace(request, **LEFT_OUT[thing])
         if self._is_codex or "temperature" in self._refused:
             request = replace(request, temperature=None, top_p=1.0)
-        if request.schema is not None and "schema" in self._refused:
+        if request.schema is not None and "schema" in self._refusals(request):
             *earlier, last = request.messages
             last = replace(last, content=f"{last.content}\n\n{_shape_note(request.schema)}")
             request = replace(request, messages=[*earlier, last], schema=None)

@@ -31,6 +31,15 @@ def _sampling(request: Request) -> dict[str, Any]:
     return _present(temperature=request.temperature, top_p=None if request.top_p == 1 else request.top_p)
 
 
+def _tool_rules(request: Request) -> dict[str, Any]:
+    choice = None if request.tool_choice == "auto" else request.tool_choice
+    return (
+        _present(tool_choice=choice, parallel_tool_calls=False if request.one_call else None)
+        if request.functions
+        else {}
+    )
+
+
 def _chat_message(message: Message) -> dict[str, Any]:
     calls = [
         {"id": call.id, "type": "function", "function": {"name": call.name, "arguments": call.arguments}}
@@ -52,16 +61,22 @@ def _response_items(message: Message) -> list[dict[str, Any]]:
 
 async def chat(client: AsyncOpenAI, request: Request, options: Options) -> AsyncGenerator[Text | Finished]:
     shape = {"type": "json_schema", "json_schema": {"name": "reply", "schema": request.schema}}
-    body = _sampling(request) | _present(
-        model=options.model,
-        messages=list(map(_chat_message, request.messages)),
-        tools=[{"type": "function", "function": vars(function)} for function in request.functions] or None,
-        stream_options={"include_usage": True},
-        reasoning_effort=options.effort,
-        response_format=None if request.schema is None else shape,
-        seed=request.seed,
-        stop=list(request.stop) or None,
-        **{options.cap_field: request.max_tokens},
+    body = (
+        _sampling(request)
+        | _tool_rules(request)
+        | _present(
+            model=options.model,
+            messages=list(map(_chat_message, request.messages)),
+            tools=[{"type": "function", "function": vars(function)} for function in request.functions] or None,
+            stream_options={"include_usage": True},
+            reasoning_effort=options.effort,
+            response_format=None if request.schema is None else shape,
+            seed=request.seed,
+            presence_penalty=request.presence_penalty or None,
+            frequency_penalty=request.frequency_penalty or None,
+            stop=list(request.stop) or None,
+            **{options.cap_field: request.max_tokens},
+        )
     )
     reason, usage, calls = None, Usage(), dict[object, FunctionCall]()
     async with await client.chat.completions.create(stream=True, **body) as stream:
@@ -95,15 +110,21 @@ async def chat(client: AsyncOpenAI, request: Request, options: Options) -> Async
 async def responses(client: AsyncOpenAI, request: Request, options: Options) -> AsyncGenerator[Text | Finished]:
     system = "\n\n".join(message.content for message in request.messages if message.role == "system")
     shape = {"type": "json_schema", "name": "reply", "schema": request.schema, "strict": False}
-    body = _sampling(request) | _present(
-        model=options.model,
-        instructions=system or "Follow the user's request.",
-        input=[item for message in request.messages if message.role != "system" for item in _response_items(message)],
-        tools=[{"type": "function", "strict": False, **vars(function)} for function in request.functions] or None,
-        store=False,
-        reasoning={"effort": options.effort} if options.effort else None,
-        text=None if request.schema is None else {"format": shape},
-        max_output_tokens=request.max_tokens and max(request.max_tokens, 16),
+    body = (
+        _sampling(request)
+        | _tool_rules(request)
+        | _present(
+            model=options.model,
+            instructions=system or "Follow the user's request.",
+            input=[
+                item for message in request.messages if message.role != "system" for item in _response_items(message)
+            ],
+            tools=[{"type": "function", "strict": False, **vars(function)} for function in request.functions] or None,
+            store=False,
+            reasoning={"effort": options.effort} if options.effort else None,
+            text=None if request.schema is None else {"format": shape},
+            max_output_tokens=request.max_tokens and max(request.max_tokens, 16),
+        )
     )
     calls = []
     async with await client.responses.create(stream=True, **body) as stream:

@@ -38,8 +38,9 @@ async def typed_time(models: Models, words: str) -> str:
     """A time that a person typed in by itself. One that is already in the typed form needs no model."""
     if phrases.is_typed(words):
         return words
-    phrase, odds = await timing.fill(await models.get(models.roles["planner"]), "", words)
-    if odds < timing.SURE or not phrases.is_typed(phrase) or timing.drops_a_figure(words, phrase, ""):
+    model = await models.get(models.roles["planner"])
+    phrase, odds = await timing.fill(model, "", words)
+    if not phrases.is_typed(phrase) or timing.is_doubtful(model, words, phrase, odds):
         raise Invalid(timing.UNSURE, phrases.EXAMPLES)
     return phrase
 

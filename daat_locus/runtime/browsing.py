@@ -34,6 +34,8 @@ class Entry(BaseModel):
 class Listing(BaseModel):
     entries: list[Entry]
     total: int
+    is_partial: bool = False
+    """A search for part of a word ran out of time."""
 
 
 def _entry(workspace: Workspace, name: str, passage: str = "") -> list[Entry]:
@@ -67,8 +69,8 @@ def _padded(name: str) -> str:
     return re.sub("[0-9]+", lambda number: number[0].zfill(20), name)
 
 
-def _holding(workspace: Workspace, names: list[str], query: str) -> dict[str, str]:
-    """The index has whole words, and only the start of a large file. This reads the bytes, for a few seconds."""
+def _holding(workspace: Workspace, names: list[str], query: str) -> tuple[dict[str, str], bool]:
+    """The index has whole words, and only the start of a large file. This reads the bytes, until time is up."""
     found, wanted, deadline = {}, query.strip().encode(errors="replace").lower(), time.monotonic() + SCAN_SECONDS
     for name in names:
         with suppress(Problem, OSError), workspace.paths.own_file(name).open("rb") as file:
@@ -80,8 +82,8 @@ def _holding(workspace: Workspace, names: list[str], query: str) -> dict[str, st
                     start = max(data.rfind(b"\n", 0, place) + 1, place - 60)
                     found[name] = data[start : start + 160].splitlines()[0].decode(errors="ignore")
         if time.monotonic() > deadline:
-            break
-    return found
+            return found, True
+    return found, False
 
 
 async def search(workspace: Workspace, index: Indexer, query: str) -> Listing:
@@ -91,10 +93,10 @@ async def search(workspace: Workspace, index: Indexer, query: str) -> Listing:
     for hit in near_best(await index.in_files(workspace, names, query)):
         if hit.score >= FAIR:
             found.setdefault(hit.name, clip(" ".join(hit.text.split()), 160))
-    found = found or await asyncio.to_thread(_holding, workspace, names, query)
+    found, is_partial = (found, False) if found else await asyncio.to_thread(_holding, workspace, names, query)
     shown = list(found.items())[:PAGE]
     entries = await asyncio.to_thread(lambda: [entry for pair in shown for entry in _entry(workspace, *pair)])
-    return Listing(entries=entries, total=len(found))
+    return Listing(entries=entries, total=len(found), is_partial=is_partial)
 
 
 async def text_of(workspace: Workspace, name: str) -> tuple[str, str]:

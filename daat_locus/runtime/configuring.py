@@ -43,9 +43,6 @@ class Configuring:
         for name, key in loading.VARIABLES.items():
             if variables.get(name) and values.get(key) is not None:
                 raise Conflict(f"The variable {name} sets {'.'.join(key)}, so nothing was saved.", "Unset it first.")
-        for key, value in values.items():
-            if key[-1].endswith("_url") and value and not str(value).startswith(("http://", "https://")):
-                raise Invalid("An address begins with http:// or https://.", "Nothing was saved.")
         try:
             editing.update(self._home, values, lambda settings: self._check(settings.daemon, set(values)))
         except Invalid as problem:

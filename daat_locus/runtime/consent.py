@@ -10,7 +10,7 @@ from daat_locus.core.events import Change, Doubt
 from daat_locus.core.text import listed
 from daat_locus.core.tool import LASTING, Effect, Tool
 from daat_locus.core.turn import Call
-from daat_locus.search.index import weight, words
+from daat_locus.search.index import is_telling, words
 
 WARNINGS = {
     Doubt.UNASKED_CHANGE: "The request reads as a question, and this changes files.",
@@ -39,7 +39,7 @@ def is_implied(tool: Tool, call: Call, effects: frozenset[Effect], conversation:
     if Effect.NETWORK in effects or Effect.OUTSIDE in tool.effects:
         return turn.queued.approve_all and tool.is_unattended
     new = " ".join(str(call.step.args.get(name) or "") for name in tool.holding("kept_text"))
-    is_own = {word for word in words(new) if weight(word) >= 0.4 or word.isdigit()} <= set(words(turn.text))
+    is_own = {word for word in words(new) if is_telling(word) or word.isdigit()} <= set(words(turn.text))
     has_read = any(each.succeeded and not each.is_lasting for each in turn.calls)
     is_untainted = not provenance.has_read(conversation, counting_notes=False) and not _sent(tool, call)
     is_own = (is_own and not has_read) or is_untainted or turn.attempts[-1].plan.from_request

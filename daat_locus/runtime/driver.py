@@ -93,7 +93,7 @@ class Driver:
                 self.show(e.Live(type="progress", text=state.detail, data={"share": state.progress}))
         finally:
             pending.cancel()
-        return MeteredModel(pending.result(), self.meter)
+        return MeteredModel(pending.result(), self.meter, has_begun=bool(self.turn.intents))
 
     async def record(self, event: e.Event) -> None:
         if isinstance(event, e.TurnEnded) and self.turn.parts:

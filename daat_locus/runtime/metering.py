@@ -2,6 +2,7 @@
 
 from collections.abc import AsyncGenerator, Callable
 from contextlib import aclosing
+from dataclasses import replace
 
 from daat_locus.core.events import Live
 from daat_locus.core.model import Chunk, Finished, Model, Reading, Request, Text, Usage
@@ -19,14 +20,15 @@ class Meter:
 
 
 class MeteredModel:
-    def __init__(self, model: Model, meter: Meter) -> None:
-        self._model, self._meter = model, meter
+    def __init__(self, model: Model, meter: Meter, has_begun: bool) -> None:
+        self._model, self._meter, self._has_begun = model, meter, has_begun
         self.profile = model.profile
 
     def count_tokens(self, text: str) -> int:
         return self._model.count_tokens(text)
 
     async def stream(self, request: Request) -> AsyncGenerator[Chunk]:
+        request = replace(request, follows_up=self._has_begun or bool(self._meter.requests))
         self._meter.requests.append(request)
         async with aclosing(self._model.stream(request)) as chunks:
             async for chunk in chunks:

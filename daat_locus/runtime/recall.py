@@ -5,26 +5,26 @@ import math
 from contextlib import suppress
 from dataclasses import dataclass, field
 
-from daat_locus.agent import intent, judge, noting
+from daat_locus.agent import intent, noting
 from daat_locus.agent.conversation import Conversation
 from daat_locus.core.errors import Problem
 from daat_locus.core.events import IntentChosen
 from daat_locus.core.model import Model
-from daat_locus.core.text import clip, folded, without_middle
+from daat_locus.core.text import folded, without_middle
 from daat_locus.indexing.indexer import Indexer
 from daat_locus.notes.notebook import MEMORY, PROFILE, Notebook
 from daat_locus.runtime.recollection import Recollection
+from daat_locus.runtime.weighing import LONGEST_LINE, SURELY_ANSWERS, Weighing
 from daat_locus.search.index import words
 from daat_locus.search.store import FAIR, STRONG, WEAK, Found, near_best
 
 LINES = {True: 4, False: 12}  # by whether the model is small
 WHOLE_NOTE = {True: 900, False: 8000}
-LONGEST_LINE = 600
 # A greeting resembles every other greeting.
 FEWEST_WORDS = 4
 PERSONAL = 0.2
-FIRST_WEIGHED, MOST_WEIGHED, SHOWN_AFTER_WEIGHING, GUESSES = 3, 9, 2, 3
-BEARS, ANSWERS, SURELY_ANSWERS, AS_LIKELY = 0.2, 0.6, 0.8, 0.12
+SHOWN_AFTER_WEIGHING = 2
+BEARS, ANSWERS, AS_LIKELY = 0.2, 0.6, 0.12
 
 
 @dataclass(frozen=True)
@@ -51,12 +51,13 @@ class Recall:
         needed = max(WEAK if is_personal else STRONG, best_of_files - 0.2)
         hits = [hit for hit in near_best(found) if hit.score >= needed or hit.share > 0.6][: LINES[small]]
         best, lines = hits[0].score if hits else 0, [hit.text for hit in hits]
-        can_judge, is_rivalled = small and model.profile.local and is_personal, best_of_files >= max(best, STRONG)
+        can_judge, is_rivalled = model.profile.is_guided and is_personal, best_of_files >= max(best, STRONG)
+        weighing = Weighing(model, conversation, text, self._index, self._recollection)
         if can_judge and is_told and not is_rivalled:
-            lines = [*lines[:1], *await self._guessed(model, conversation, text, 1), *lines[1:]]
+            lines = [*lines[:1], *await weighing.guessed(1), *lines[1:]]
         elif can_judge and not is_told and intent.chance(chosen, *intent.CHANGING) < 0.5:
             candidates = [hit.text for hit in found if hit.score >= WEAK or not is_rivalled]
-            odds = await self._weighed(model, conversation, text, candidates, widens=not is_rivalled)
+            odds = await weighing.odds(candidates, widens=not is_rivalled)
             best_first = sorted(odds, key=lambda line: -odds[line])[:SHOWN_AFTER_WEIGHING]
             enough = max(ANSWERS, max(odds.values(), default=0) - AS_LIKELY)
             if answers := [line[:LONGEST_LINE] for line in best_first if odds[line] >= enough]:
@@ -66,29 +67,6 @@ class Recall:
         lines = list(dict.fromkeys(line[:LONGEST_LINE] for line in lines))
         talk = await self._talk(conversation, chosen, text, max(best, best_of_files))
         return Recalled([*lines, *(f"In a conversation on {hit.place}: {hit.text}" for hit in talk)], best)
-
-    async def _guessed(self, model: Model, conversation: Conversation, text: str, count: int) -> list[str]:
-        guesses = await self._recollection.guesses(model, text, conversation.id, count)
-        return [hit.text for guess in guesses for hit in (await self._index.in_notes(guess))[:2]]
-
-    async def _weighed(
-        self, model: Model, conversation: Conversation, text: str, found: list[str], widens: bool
-    ) -> dict[str, float]:
-        """The chance that each line answers the request. The search widens until one surely does."""
-        odds: dict[str, float] = {}
-
-        async def weigh(line: str) -> float:
-            if line not in odds:
-                case = f"User: {clip(text, 300)}\nNote: {line[:LONGEST_LINE]}"
-                odds[line] = await judge.chance_of_yes(model, conversation, "note", case)
-            return odds[line]
-
-        # Each of the first is weighed, since one may outdate another.
-        if max([await weigh(line) for line in found[:FIRST_WEIGHED]], default=1) < SURELY_ANSWERS and widens:
-            for line in [*await self._guessed(model, conversation, text, GUESSES), *found[:MOST_WEIGHED]]:
-                if await weigh(line) >= SURELY_ANSWERS:
-                    break
-        return odds
 
     def _named_note(self, text: str, room: int) -> str:
         """A list is shown whole, since some of its lines would pass for all of it."""

@@ -40,7 +40,6 @@ class Recollection:
             return []
         messages = [*_prefix(self._lines), Message("user", clip(text, 400))]
         request = Request(messages, grammar=GRAMMAR, max_tokens=30, may_think=False, undated=True, owner=owner)
-        await complete(model, replace(request, grammar=None, max_tokens=0))  # so that it is read once
         drawn = [replace(request, temperature=1, seed=seed) for seed in range(1, count)]
         written = await asyncio.gather(*(complete(model, each) for each in [request, *drawn]))
         return list(dict.fromkeys(guess.removeprefix(OPENING).strip('".') for guess, _ in written))
@@ -62,7 +61,7 @@ class Recollection:
         if len(lines) < FEWEST_LINES and not self._lines:
             return True
         model = await self._models.get(self._models.roles["planner"])
-        if not (model.profile.local and model.profile.small):
+        if not model.profile.is_guided:
             return True
         if not keeping:
             self._lines = []

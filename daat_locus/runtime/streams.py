@@ -54,11 +54,13 @@ class Streams:
                 follower.live.append((position, message))
                 follower.wake.set()
 
-    async def follow(self, session: str, after: int) -> AsyncGenerator[Event | Live]:
+    async def follow(self, session: str, after: int, with_title: bool = False) -> AsyncGenerator[Event | Live]:
         """Runs until it is closed, or raises NotFound once the conversation is deleted."""
         follower = _Follower()
         self._followers[session].add(follower)
         try:
+            if with_title and (title := self._log.session(session).title):
+                follower.live.append((after, Live(type="title", text=title)))
             while True:
                 follower.wake.clear()
                 while follower.live and follower.live[0][0] <= after:

@@ -29,7 +29,7 @@ async def warm_up(models: Models, tools: Mapping[str, Tool], persona: str) -> No
     ]
     for number, (role, messages) in enumerate(prefixes):
         model = loaded[role]
-        if model.profile.local and model.profile.small:
+        if model.profile.is_guided:
             models.states[model.profile.key].report("Reading the prompts into the cache", number / len(prefixes))
             with suppress(ContextOverflow):  # a turn will say so
                 await complete(model, Request(messages, max_tokens=0, undated=True, background=True))

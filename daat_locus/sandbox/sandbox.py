@@ -4,6 +4,7 @@ import asyncio
 import copy
 import json
 import os
+import shutil
 import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -24,6 +25,10 @@ NO_LITTER = {"PYTHONDONTWRITEBYTECODE": "1", "PYTEST_ADDOPTS": "-p no:cacheprovi
 KEPT_OUTPUT = 1 << 20
 MAX_OUTPUT = 256 << 20
 INSTALL_BUBBLEWRAP = "Install bubblewrap, for example with `sudo apt install bubblewrap`."
+ALLOW_BUBBLEWRAP = (
+    "bubblewrap is installed, and may not make user namespaces. On Ubuntu 24.04 and later, give it an AppArmor profile"
+    " as docs/sandbox-backend-selection.md shows."
+)
 
 
 @dataclass(frozen=True)
@@ -62,6 +67,10 @@ class Sandbox:
         self._settings = settings
         self._timeout = timeout
 
+    @property
+    def remedy(self) -> str:
+        return ALLOW_BUBBLEWRAP if "bubblewrap" in self.refusals and shutil.which("bwrap") else INSTALL_BUBBLEWRAP
+
     def opening(self, paths: Sequence[str | Path]) -> Sandbox:
         """The same, with more that may be read."""
         wider = copy.copy(self)
@@ -96,9 +105,9 @@ class Sandbox:
         if not self.enabled or self._settings.strong_filesystem == "off":
             return None
         if self.backend is None:
-            return f"No sandbox backend works here, so this command would run unconfined. {INSTALL_BUBBLEWRAP}"
+            return f"No sandbox backend works here, so this command would run unconfined. {self.remedy}"
         if self.backend == "landlock" and writes and (protected := self.policy.protected_in(workspace)):
-            return f"Landlock cannot stop this command from writing to {protected[0]}. {INSTALL_BUBBLEWRAP}"
+            return f"Landlock cannot stop this command from writing to {protected[0]}. {self.remedy}"
         return None
 
     async def run(
@@ -112,7 +121,7 @@ class Sandbox:
         end_mark: Path | None = None,
     ) -> Exit:
         if self.backend is None and self.enabled and self._settings.strong_filesystem == "required":
-            raise Unavailable('sandbox.strong_filesystem is "required", and no backend works.', INSTALL_BUBBLEWRAP)
+            raise Unavailable('sandbox.strong_filesystem is "required", and no backend works.', self.remedy)
         with scratch_folder() as scratch:
             order: Order = {"command": command}
             if self.backend:

@@ -13,6 +13,7 @@ UNSPACED = re.compile(r"[\u3040-\u30ff\u3400-\u9fff]")
 WORD = re.compile(r"[^\W_]+")
 MOST_WORDS = 80
 TITLE_WEIGHT = 2
+TELLING = 0.4
 TELLING_LENGTH = 5
 
 
@@ -23,6 +24,10 @@ def pieces(text: str) -> list[str]:
 
 def words(text: str) -> list[str]:
     return WORD.findall(_spaced(text.casefold()))
+
+
+def is_telling(word: str) -> bool:
+    return weight(word) >= TELLING
 
 
 def weight(word: str) -> float:

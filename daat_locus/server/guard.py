@@ -8,7 +8,7 @@ from urllib.parse import quote, urlencode
 
 from starlette.datastructures import MutableHeaders
 from starlette.requests import HTTPConnection
-from starlette.responses import RedirectResponse
+from starlette.responses import RedirectResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from daat_locus.auth.tokens import Caller, Tokens
@@ -63,13 +63,13 @@ class Guard:
 
         async def send_with_headers(message: Message) -> None:
             if message["type"] == "http.response.start":
-                for name, value in HEADERS.items():
+                for name, value in (HEADERS | cross_site).items():
                     MutableHeaders(scope=message).setdefault(name, value)
             await send(message)
 
         connection, is_socket = HTTPConnection(scope), scope["type"] == "websocket"
         is_open = not is_socket and OPEN_PATHS.fullmatch(scope["path"]) is not None
-        is_page = errors.wants_page(connection)
+        is_page, cross_site = errors.wants_page(connection), self._cross_site_headers(connection)
         try:
             if self._is_in_the_clear(connection):
                 address = str(connection.url.replace(scheme="wss" if is_socket else "https"))
@@ -79,6 +79,9 @@ class Guard:
                     "Plain HTTP is served only on loopback, since it shows a token to the whole network.",
                     f"Use {address}, and rotate any token sent this way. For a proxy, set daemon.plain_http_from.",
                 )
+            if scope.get("method") == "OPTIONS" and scope["path"].startswith("/v1/") and "origin" in connection.headers:
+                self._check_origin(connection)
+                return await Response(status_code=204)(scope, receive, send_with_headers)
             if not is_open:
                 scope["state"]["caller"] = await self._caller(connection)
                 scope["state"]["admit"]()
@@ -98,6 +101,22 @@ class Guard:
             await self._app(scope, receive, send_with_headers)
         finally:
             self._sockets -= is_socket
+
+    def _is_allowed(self, origin: str) -> bool:
+        return origin in [entry.rstrip("/") for entry in self._settings().allowed_origins]
+
+    def _cross_site_headers(self, connection: HTTPConnection) -> dict[str, str]:
+        """A page on an allowed origin may call /v1 with a token of its own, and never with the cookie."""
+        origin = connection.headers.get("origin", "")
+        if not (connection.scope["path"].startswith("/v1/") and origin and self._is_allowed(origin)):
+            return {}
+        return {
+            "Access-Control-Allow-Origin": origin,
+            "Access-Control-Allow-Methods": "GET, POST",
+            "Access-Control-Allow-Headers": connection.headers.get("access-control-request-headers", "authorization"),
+            "Access-Control-Max-Age": "600",
+            "Vary": "Origin",
+        }
 
     def _is_in_the_clear(self, connection: HTTPConnection) -> bool:
         if connection.scope["scheme"] in ("https", "wss"):
@@ -121,8 +140,8 @@ class Guard:
 
     def _check_origin(self, connection: HTTPConnection) -> None:
         origin = connection.headers.get("origin", "")
-        allowed = [entry.rstrip("/") for entry in self._settings().allowed_origins]
-        if origin not in allowed and not (origin and origin.partition("://")[2] == connection.headers.get("host")):
+        is_own = origin and origin.partition("://")[2] == connection.headers.get("host")
+        if not (is_own or self._is_allowed(origin)):
             raise Forbidden(
                 "The request came from another site.", "If that is your proxy, add it to daemon.allowed_origins."
             )

@@ -24,6 +24,7 @@ from daat_locus.server.pages import Pages
 from daat_locus.store.log import Log
 from daat_locus.store.notices import NoticeStore
 from daat_locus.store.telegram import TelegramStore
+from daat_locus.trial.running import Trials
 
 TURNS_PER_PAGE, MOST_TURNS = 8, 500
 SESSIONS_PER_PAGE, SHOWN_NOTICES, LISTED_NOTICES = 100, 3, 200
@@ -42,6 +43,7 @@ def router(
     pulls: Pulls,
     schedules: Schedules,
     configuring: Configuring,
+    trials: Trials,
 ) -> APIRouter:
     routes, notices = APIRouter(include_in_schema=False, default_response_class=HTMLResponse), NoticeStore(store)
 
@@ -142,7 +144,7 @@ def router(
 
     @routes.get("/models")
     async def models() -> HTMLResponse:
-        about = {"saved": configuring.running(), "logins": configuring.logins}
+        about = {"saved": configuring.running(), "logins": configuring.logins, "trial": trials.latest}
         return framed("models", installed=pulls.installed(), pulls=pulls.all(), **about)
 
     @routes.get("/persona")

@@ -98,7 +98,8 @@ def router(store: Log, streams: Streams, sessions: Sessions, turns: Turns, token
             try:
                 if html and (so_far := streams.speaking(session))[1]:
                     await send({"type": "text_delta", "turn": so_far[0], "html": markup.markdown(so_far[1])})
-                async with aclosing(streams.follow(session, after)) as messages:
+                # A title is not in the log, and may have changed since the page was drawn.
+                async with aclosing(streams.follow(session, after, with_title=html)) as messages:
                     async for message in messages:
                         drawn = {"html": await drawing.html(message)} if html else {}
                         await send(message.model_dump(mode="json") | drawn)

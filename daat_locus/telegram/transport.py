@@ -33,6 +33,7 @@ LONGEST_PAUSE = 30
 LARGEST_UPLOAD = 50 << 20
 DOWNLOAD_TRIES = 4
 OUTBOX_SECONDS = 1
+PRIVACY_MODE = "In a group it hears only commands and replies, until you turn off /setprivacy at BotFather."
 
 
 def make_bot(settings: TelegramSettings, home: Home) -> Bot:
@@ -137,6 +138,7 @@ class Transport:
         with suppress(TelegramError):  # only the menu
             await bot.set_my_commands([(name, handler.__doc__ or name) for name, (_, handler) in REGISTRY.items()])
         offset, is_well = None, False
+        hint = f" {PRIVACY_MODE}" * bool(bot.can_join_groups and not bot.can_read_all_group_messages)
         while True:
             dispatch()
             try:
@@ -152,7 +154,7 @@ class Transport:
                 is_well = False
                 await self._stall(error)
                 continue
-            self._report(f"Connected as @{bot.username}.")
+            self._report(f"Connected as @{bot.username}.{hint}")
             self._pause, is_well = 1, True
             if updates:
                 await self._store.receive({f"telegram {bot.id} {each.update_id}": each.to_json() for each in updates})

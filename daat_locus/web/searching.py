@@ -1,6 +1,7 @@
 """Web search, through the backend that the settings name."""
 
 import asyncio
+import logging
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,6 +10,7 @@ from daat_locus.config.loading import reveal
 from daat_locus.config.settings import SearchSettings
 from daat_locus.core.errors import Unavailable
 
+log = logging.getLogger(__name__)
 TIMEOUT_SECONDS = 15
 
 
@@ -27,10 +29,14 @@ async def search(query: str, count: int, settings: SearchSettings, home: Home) -
         rows, fields = reply.get("results", []), ("title", "url", "content")
     elif settings.google_api_key and settings.google_cx:
         keys = {"key": reveal(settings.google_api_key, home), "cx": settings.google_cx}
-        reply = await _get(settings.google_url, keys | {"q": query, "num": str(count)})
+        try:
+            reply = await _get(settings.google_url, keys | {"q": query, "num": str(count)})
+        except Unavailable as problem:  # Google announced the end of this API
+            log.warning("%s Searching without Google.", problem.cause)
+            return await search(query, count, settings.model_copy(update={"google_cx": None}), home)
         rows, fields = reply.get("items", []), ("title", "link", "snippet")
     else:
-        rows, fields = await asyncio.to_thread(_keyless, query, count), ("title", "href", "body")
+        rows, fields = await asyncio.to_thread(_keyless, query, count, settings.region), ("title", "href", "body")
     return [Hit(*(" ".join(str(row.get(field) or "").split()) for field in fields)) for row in rows[:count]]
 
 
@@ -54,11 +60,11 @@ async def _get(url: str, parameters: dict[str, str]) -> Any:
         raise _failed("the search server could not be reached, or sent no JSON") from None
 
 
-def _keyless(query: str, count: int) -> list[dict[str, Any]]:
+def _keyless(query: str, count: int, region: str) -> list[dict[str, Any]]:
     from ddgs import DDGS
     from ddgs.exceptions import DDGSException
 
     try:
-        return list(DDGS(timeout=5).text(query, max_results=count))
+        return list(DDGS(timeout=5).text(query, region=region, max_results=count))
     except DDGSException:
         raise _failed("no search engine gave a result") from None
