@@ -105,3 +105,13 @@ def test_the_profile_is_in_every_turn_and_a_fact_that_was_never_told_removes_no_
     daemon.say(daemon.session(), planned(step("forget", line="the garage code")))
     daemon.say(daemon.session(), "Is satay safe?")
     assert "allergic to peanuts" in model.moves()[-1] and "4471" in daemon.get("/api/notes/memory")["text"]
+
+
+def test_an_opinion_on_a_file_comes_with_what_the_profile_says_of_it(own_daemon, model):
+    daemon = own_daemon()
+    daemon.post_empty("/api/notes", title="profile", text="- I am allergic to peanuts\n- I live in Leeds\n")
+    (daemon.workspace / "satay.md").write_text("300 g tofu\n3 tbsp peanut butter\n")
+    model.choices.append("look_in_my_files")
+    model.answers.extend(["It looks good, with that tofu. Enjoy your lovely dinner tonight."] * 2)
+    answer = daemon.say(daemon.session(), "is satay.md OK for me?")["answer"]
+    assert "allergic to peanuts" in answer and "3 tbsp peanut butter" in answer and "Leeds" not in answer

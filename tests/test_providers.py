@@ -214,6 +214,8 @@ async def test_copilot_exchanges_renews_and_moves_to_responses(serve, make):
     server = serve(github)
     model = make(CopilotProvider(github_token="gho", api_url=server.url))
     assert [(await complete(model, HI))[0] for _ in range(2)] == ["ok", "ok"] and len(issued) == 2
+    await complete(model, Request(HI.messages, follows_up=True))
+    assert [each.headers["x-initiator"] for each in server.received[-2:]] == ["user", "agent"]
     issued.append("revoked early")
     assert (await complete(model, HI))[0] == "ok"
     with pytest.raises(Unavailable, match="no subscription"):

@@ -33,7 +33,7 @@ def test_the_agent_is_a_model_and_an_approval_is_a_question(own_daemon, model, s
     daemon = own_daemon()
     chats = {name: Chat(daemon, stream) for name in ("a.txt", "b.txt")}
     for name, chat in chats.items():
-        model.plan(step("write_file", path=name, content="hello"))
+        model.plan(step("write", path=name, text="hello"))
         question = chat.say("write a greeting")
         assert "+hello" in question and "Say yes" in question and not (daemon.workspace / name).exists()
     assert "a.txt" in chats["a.txt"].say("Yes.")
@@ -42,7 +42,7 @@ def test_the_agent_is_a_model_and_an_approval_is_a_question(own_daemon, model, s
 
     model.answers.append(["You are ", "welcome."])
     assert chats["a.txt"].say("thanks") == "You are welcome."
-    assert len(daemon.get("/api/sessions")) == 2, "a follow-up stays in its conversation"
+    assert len(daemon.get("/api/sessions")["sessions"]) == 2, "a follow-up stays in its conversation"
     del chats["b.txt"].messages[-2:]
     with pytest.raises(openai.BadRequestError, match="already answered"):
         chats["b.txt"].say("yes")
@@ -55,7 +55,7 @@ def test_an_app_that_hangs_up_stops_the_agents_turn(own_daemon, model):
         client_of(daemon).chat.completions.create(
             model="daat-locus", messages=[{"role": "user", "content": "hi"}], timeout=2
         )
-    session = daemon.get("/api/sessions")[0]["id"]
+    session = daemon.get("/api/sessions")["sessions"][0]["id"]
     until(lambda: daemon.events(session)[-1].get("status") == "cancelled")
     release.set()
 

@@ -117,7 +117,7 @@ def _history(notation: Written | Native, conversation: Conversation, recent_only
             time=f"{turn.asked_at:%H:%M %Z}",
             files=by_folder([name for name in listing if name not in listed]),
             shown=_quoted(turn, conversation, small)
-            + (_hints(turn, conversation, small) if turn is conversation.turn else []),
+            + (_hints(turn, conversation) if turn is conversation.turn else []),
             request=turn.text,
         )
         history.append(Message("user", opening + request))
@@ -151,15 +151,15 @@ def _undo_note(turn: Turn) -> str:
     return " (The user undid part of this.)" if turn.undone.kept else " (The user undid this.)"
 
 
-def _hints(turn: Turn, conversation: Conversation, small: bool) -> list[str]:
+def _hints(turn: Turn, conversation: Conversation) -> list[str]:
     if not turn.intents:
         return []
     chosen = turn.intents[-1]
     hints = [preview.text for preview in chosen.survey.previews]
     hints += ["\n".join(["Words of the request are in:", *chosen.survey.matches])] * bool(chosen.survey.matches)
+    hints += ["\n".join(["From the user's notes:", *chosen.survey.notes])] * bool(chosen.survey.notes)
     # A small model does not connect a file with a profile that stands far above it.
-    notes = dict.fromkeys([*chosen.survey.notes, *(conversation.profile if small and chosen.survey.previews else ())])
-    hints += ["\n".join(["From the user's notes:", *notes])] * bool(notes)
+    hints += [f'Mind: the user said "{fact}", and the file has "{line}".' for fact, line in chosen.survey.concerns]
     hints += ["\n".join(["Scheduled:", *chosen.survey.schedules])] * bool(chosen.survey.schedules)
     tools = [tool for tool in conversation.offered_tools if tool.group == "mcp"]
     return (

@@ -87,7 +87,11 @@ async def classify(model: Model, conversation: Conversation, max_tokens: int) ->
     for turn in conversation.turns[-2:-1]:
         reply = f"\nReply: {clip(turn.ended.answer, 100)}" if turn.ended else ""
         question = f"Earlier: {clip(turn.text, 200)}{reply}\nNow: {question}"
-    request = Request([*prefix(), Message("user", question)], max_tokens=max_tokens, owner=conversation.id)
+    return await of_text(model, question, conversation.id, max_tokens)
+
+
+async def of_text(model: Model, question: str, owner: str, max_tokens: int | None = None) -> IntentChosen:
+    request = Request([*prefix(), Message("user", question)], max_tokens=max_tokens, owner=owner)
     by_label = await choose(model, request, list(LABELS))
     odds: defaultdict[str, float] = defaultdict(float)
     for label, share in by_label.items():

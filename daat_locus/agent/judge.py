@@ -11,7 +11,20 @@ from daat_locus.core.text import clip, without_middle
 
 TEXT: Schema = {"type": "string"}
 RULING = object_schema({"reasoning": TEXT, "action": TEXT | {"enum": ["pass", "rephrase", "replan"]}, "answer": TEXT})
-QUESTIONS = ("work", "answer", "claim", "fact", "correction", "item", "several", "condition", "later", "note", "own")
+QUESTIONS = (
+    "work",
+    "answer",
+    "claim",
+    "fact",
+    "correction",
+    "item",
+    "several",
+    "condition",
+    "later",
+    "note",
+    "watch",
+    "self",
+)
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,6 @@ from daat_locus.agent import (
     evidence,
     intent,
     noting,
-    own_life,
     reminding,
     rephraser,
     reply,
@@ -106,7 +105,6 @@ class Loop:
         chosen = await reminding.reconsider(model, self._conversation, chosen)
         if divided := await dividing.divide(model, self._conversation, chosen):
             return await self._world.record(divided)
-        chosen = await own_life.reconsider(model, self._conversation, chosen)
         chosen.tells_a_fact = await noting.chance_of_a_fact(model, self._conversation, chosen)
         chosen = await self._world.look(self._conversation, chosen)
         await self._world.record(intent.after_looking(chosen, self._turn.text))

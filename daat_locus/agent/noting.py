@@ -19,6 +19,7 @@ FACTS = 'start: FACT ("\\n" FACT)~0..5\nFACT: /(Note|Me): [^\\n]{3,400}/'
 ARROW = " -> "
 FEWEST_WORDS, LONGEST = 3, 1500
 LIKELY, CORRECTS, MAY_CORRECT = 0.5, 0.75, 0.5
+MAY_BE_OF_SELF = 0.1
 COMPARED, MOST_PIECES = 3, 40
 
 
@@ -98,12 +99,20 @@ async def _facts(model: Model, conversation: Conversation) -> list[tuple[str, st
     """Each with the note that it belongs in. One with a figure or mostly words that were not said is dropped."""
     said = conversation.turn.text
     lines = (await _write(model, conversation, "noting", said, FACTS)).split("\n")
-    facts = [(PROFILE * (kind == "Me"), fact) for kind, _, fact in (line.partition(": ") for line in lines)]
+    facts = [
+        (PROFILE * (kind == "Me" or await _is_for_profile(model, conversation, fact)), fact)
+        for kind, _, fact in (line.partition(": ") for line in lines)
+    ]
     return [
         (note, fact)
         for note, fact in dict.fromkeys(facts)
         if not sources.unfounded(fact, sources.figures(said)) and any(hit.share > 0.25 for hit in rank(fact, [said]))
     ] or [("", " ".join(said.split()))] * (conversation.turn.intents[-1].intent == "keep")
+
+
+async def _is_for_profile(model: Model, conversation: Conversation, fact: str) -> bool:
+    """Asked to write "Me", a small model seldom does. A line too many in the profile costs little."""
+    return await judge.chance_of_yes(model, conversation, "self", fact) >= MAY_BE_OF_SELF
 
 
 async def _outdated(model: Model, conversation: Conversation, said: str, near: list[str]) -> tuple[str, float]:

@@ -54,9 +54,12 @@ def _endings(turn: Turn) -> list[Ending]:
     is_miscalled = last and any(result.outcome == "error" for _, result in last.results)
     needs_a_step = is_miscalled or doubts & {Doubt.NO_SOURCE, Doubt.WRONG, Doubt.OTHER_RESULT}
     is_unknown = chosen.intent == "find" and not chosen.survey.named and (last or not chosen.survey.previews)
+    is_doable = intent.is_surely(chosen, *intent.ABOUT_FILES, "calculate")
+    # A refusal is not checked against the source, and a small model says what the source holds in one all the same.
+    is_shown = last is None and bool(chosen.survey.previews) and intent.is_surely(chosen, *intent.ASKING)
     barred = {
         "answer": needs_a_step or (is_change_owed and not turn.has_acted and failures < 2),
-        "decline": intent.is_surely(chosen, *intent.ABOUT_FILES, "calculate") and not (failures or is_unknown),
+        "decline": is_shown or (is_doable and not (failures or is_unknown)),
     }
     return [ending for ending in ENDINGS if not barred.get(ending)]
 

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Sequence
+from dataclasses import replace
 
 from daat_locus.agent import intent, judge, timing
 from daat_locus.agent.conversation import Conversation
@@ -9,12 +10,13 @@ from daat_locus.agent.prompting import example_pairs, render, with_examples
 from daat_locus.core.events import AnswerDrafted, IntentChosen, PlanMade
 from daat_locus.core.model import Message, Model, Request, complete
 from daat_locus.core.plan import FINAL_ANSWER, Step
-from daat_locus.core.text import clip, urls
+from daat_locus.core.text import URL, clip, urls
 from daat_locus.core.tool import ScheduleEdit
 from daat_locus.search.index import pieces
 
 FOR_LATER = {True: 0.5, False: 0.7}  # by whether the intent or an address hints at it
 SURE = 0.5
+MAY_BE_A_JOB, JOBS = 0.1, ("find", "web", "run")
 LONGEST = 500
 USUAL_WATCH = "every hour"
 
@@ -30,6 +32,9 @@ async def reconsider(model: Model, conversation: Conversation, chosen: IntentCho
     if not (model.profile.is_guided and may_be) or conversation.turn.queued.scheduled:
         return chosen
     chance = await judge.chance_of_yes(model, conversation, "later", _in_context(conversation))
+    if chance < FOR_LATER[is_hinted] and urls(conversation.turn.text):
+        case = clip(URL.sub("https://page.example", conversation.turn.text), LONGEST)  # its spelling sways the odds
+        chance = await judge.chance_of_yes(model, conversation, "watch", case)
     if chance < FOR_LATER[is_hinted]:
         return chosen
     return intent.shifted(chosen, "keep", chance).model_copy(update={"label": "set_reminder", "is_for_later": True})
@@ -94,6 +99,11 @@ async def _subject(model: Model, conversation: Conversation) -> tuple[str, str, 
     messages = [*prefix(), Message("user", shown)]
     request = Request(messages, grammar=grammar, max_tokens=300, may_think=False, undated=True, owner=conversation.id)
     written, finished = await complete(model, request)
+    if written.startswith("remind") and finished.odds.get("do", 0) >= MAY_BE_A_JOB:
+        # It is a job if the same words, said now, would be one for the assistant's own tools.
+        job, _ = await complete(model, replace(request, grammar=f'start: "do: " SPAN\nSPAN: {spans}'))
+        is_job = intent.chance(await intent.of_text(model, job.removeprefix("do: "), conversation.id), *JOBS) >= SURE
+        written = job if is_job else written
     kind, _, subject = written.partition(":")
     # A reminder that says too much still serves, and one that misses the point does not.
     is_doubtful = kind == "remind" and finished.confidence < SURE

@@ -8,7 +8,7 @@ from daat_locus.agent.prompting import render
 from daat_locus.core import changes
 from daat_locus.core.events import Doubt, PartEnded, Scheduled, TurnEnded
 from daat_locus.core.plan import Step
-from daat_locus.core.text import URL, clip, fenced, inert_markdown, spelled, urls
+from daat_locus.core.text import URL, clip, fenced, inert_markdown, inline, spelled, urls
 from daat_locus.core.tool import Effect
 from daat_locus.core.turn import Turn
 
@@ -93,6 +93,9 @@ def _with_sources(text: str, turn: Turn) -> str:
         text = URL.sub(lambda match: match[0] if match[0].rstrip("/") in known else "(unverified link removed)", text)
     if not turn.has_acted and (cited := sources.citation(text, turn)):
         return f"{text}\n\n{cited}"
+    # No line bears the answer out, so it is the model's own opinion, which may have passed over the person's needs.
+    for fact, line in turn.intents[-1].survey.concerns if text and not turn.has_acted else []:
+        text += f"\n\nYou told me {inline(fact)}, and the file has {inline(line)}."
     used = [] if turn.has_acted else [name for name in sources.used_for(text, turn) if name not in text + turn.text]
     names = ", ".join(f"<{name}>" if URL.match(name) else f"`{name}`" for name in used)
     return f"{text}\n\nFrom {names}." if text and names else text

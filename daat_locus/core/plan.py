@@ -68,6 +68,8 @@ class Survey(BaseModel, extra="allow"):
     """The lines of the person's notes that match the request."""
     answers: list[str] = []
     """Those that the judge finds to give what is asked."""
+    concerns: list[tuple[str, str]] = []
+    """Each is a fact of the person's profile, and a line of a preview that names the same thing."""
     schedules: list[str] = []
     """The schedules that it may be about."""
     tools: list[str] = []

@@ -2,18 +2,28 @@
 
 import asyncio
 import time
-from collections.abc import AsyncGenerator
+from collections.abc import AsyncGenerator, Sequence
 from contextlib import aclosing
 from dataclasses import replace
 
 from daat_locus.config.settings import EngineSettings, ModelSettings
 from daat_locus.core.errors import Unavailable
-from daat_locus.core.model import Chunk, Finished, Request
+from daat_locus.core.model import Chunk, Finished, Message, Request
 from daat_locus.engine.engine import Engine
 from daat_locus.providers.profiles import profile_of
 
 THINKING_TOKENS = {None: 0, "none": 0, "minimal": 64, "low": 256, "medium": 1024, "high": 4096, "max": 1 << 20}
 SMALL_PARAMETERS = 10_000_000_000
+# Offered tools, a small model calls one even for a greeting.
+RESTRAINT = (
+    "Use a tool only if the user's last message asks for what that tool does."
+    " If the answer is already known, or no tool is meant for it, answer in words yourself."
+)
+
+
+def _with_restraint(messages: Sequence[Message]) -> list[Message]:
+    has_own = messages[0].role == "system"
+    return [Message("system", f"{messages[0].content}\n\n" * has_own + RESTRAINT), *messages[has_own:]]
 
 
 class LocalModel:
@@ -33,6 +43,8 @@ class LocalModel:
             temperature=next(value for value in temperatures if value is not None),
             max_tokens=cap if request.max_tokens is None else min(request.max_tokens, cap),
         )
+        if request.functions and self._engine.parameters < SMALL_PARAMETERS:
+            request = replace(request, messages=_with_restraint(request.messages))
         thinking = THINKING_TOKENS[self._settings.thinking_budget] if request.may_think else 0
         started, limit = time.perf_counter(), self._engine_settings.timeout_secs
         deadline = asyncio.get_running_loop().time() + limit if limit and request.max_tokens else None

@@ -17,14 +17,14 @@ from daat_locus.rehearsal.workspace import Workspace
 from daat_locus.runtime.recall import Recall
 from daat_locus.schedules.book import Schedules, describe
 from daat_locus.search import files
-from daat_locus.search.index import leading, rank, weight
+from daat_locus.search.index import is_telling, leading, rank, weight, words
 from daat_locus.search.store import FAIR, STRONG, WEAK, Found, near_best
 from daat_locus.tools.previews import ROOM, TABLES, preview, reading_of
 from daat_locus.tools.text_files import omission
 
 READ_REQUEST = 2000
 TELLING_MATCH, CLEAR_LEAD = 0.6, 0.12
-SHOWN_SCHEDULES = 6
+SHOWN_SCHEDULES, LONGEST_CONCERN = 6, 160
 ELSEWHERE = ("chat", "calculate", "keep", "web", "outside")
 MOST_NAMED, MATCHES, SHOWN_LINE = 20, 3, 70
 # Each by whether the model is small.
@@ -64,6 +64,7 @@ class Look:
             found.schedules = self._schedules(schedules)
         hits = hits if best >= (max(noted, STRONG) if is_timed else noted) else []
         await (self._show_named(found) if found.named else self._show_hits(found, hits))
+        found.concerns = _concerns(conversation.profile, found.previews) if self._is_asking else []
         # Reading is most of a turn's time, so file names are left out where they cannot help.
         is_quoted = found.previews and not found.named and best >= STRONG and found.previews[0].rest
         is_answered = is_quoted or (found.notes and best < WEAK and intent.chance(self._chosen, *intent.CHANGING) < 0.5)
@@ -147,6 +148,12 @@ class Look:
         return listing + [
             f"{each}/.git/".lstrip("/") for each in folders if (self._workspace.root / each / ".git").exists()
         ]
+
+
+def _concerns(profile: Iterable[str], previews: list[Preview]) -> list[tuple[str, str]]:
+    lines = [line.strip() for each in previews for line in each.text.split("\n")[1:]]
+    hits = [(fact, rank(" ".join(filter(is_telling, words(fact))), lines)) for fact in profile] if lines else []
+    return [(fact, clip(lines[found[0].row], LONGEST_CONCERN)) for fact, found in hits if found][:MATCHES]
 
 
 def _best_line(hit: Found) -> str:

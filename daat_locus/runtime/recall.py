@@ -51,19 +51,20 @@ class Recall:
         needed = max(WEAK if is_personal else STRONG, best_of_files - 0.2)
         hits = [hit for hit in near_best(found) if hit.score >= needed or hit.share > 0.6][: LINES[small]]
         best, lines = hits[0].score if hits else 0, [hit.text for hit in hits]
-        can_judge, is_rivalled = model.profile.is_guided and is_personal, best_of_files >= max(best, STRONG)
+        can_judge, is_rivalled = model.profile.is_guided and not chosen.is_for_later, best_of_files >= max(best, STRONG)
         weighing = Weighing(model, conversation, text, self._index, self._recollection)
         if can_judge and is_told and not is_rivalled:
             lines = [*lines[:1], *await weighing.guessed(1), *lines[1:]]
         elif can_judge and not is_told and intent.chance(chosen, *intent.CHANGING) < 0.5:
-            candidates = [hit.text for hit in found if hit.score >= WEAK or not is_rivalled]
-            odds = await weighing.odds(candidates, widens=not is_rivalled)
+            # A question on one's own things often reads as one on the world, so a note like it is always weighed.
+            widens = is_personal and not is_rivalled
+            odds = await weighing.odds([hit.text for hit in found if hit.score >= WEAK or widens], widens)
             best_first = sorted(odds, key=lambda line: -odds[line])[:SHOWN_AFTER_WEIGHING]
-            enough = max(ANSWERS, max(odds.values(), default=0) - AS_LIKELY)
+            enough = max(ANSWERS if is_personal else SURELY_ANSWERS, max(odds.values(), default=0) - AS_LIKELY)
             if answers := [line[:LONGEST_LINE] for line in best_first if odds[line] >= enough]:
                 is_sure = odds[best_first[0]] >= SURELY_ANSWERS
                 return Recalled(answers, math.inf if is_sure else max(best, FAIR), answers)
-            lines = [*lines[:1], *(line for line in best_first if odds[line] >= BEARS)]
+            lines = [*lines[:1], *(line for line in best_first if odds[line] >= (BEARS if is_personal else ANSWERS))]
         lines = list(dict.fromkeys(line[:LONGEST_LINE] for line in lines))
         talk = await self._talk(conversation, chosen, text, max(best, best_of_files))
         return Recalled([*lines, *(f"In a conversation on {hit.place}: {hit.text}" for hit in talk)], best)

@@ -2,20 +2,25 @@
 
 import json
 import random
-import statistics
-import sys
 import tempfile
 import time
-from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+import tomllib
+from collections import defaultdict
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from types import SimpleNamespace
 
 import httpx2
-import psutil
 
-from daat_locus.config.settings import EngineSettings
-from daat_locus.core.model import object_schema
+from daat_locus.agent import context
+from daat_locus.agent.conversation import Conversation
+from daat_locus.agent.prompting import render
+from daat_locus.core.model import Message, Profile, object_schema
+from daat_locus.engine.native import gains_by_repacking
+from daat_locus.tools.catalogue import built_in_tools
 from tests.bench import llama_server
-from tests.process import SMALL, DaemonProcess, local_model, model_file
+from tests.process import REFERENCE, DaemonProcess, local_model, model_file
 
 TEXT, WHOLE, TRUTH = {"type": "string"}, {"type": "integer"}, {"type": "boolean"}
 STORIES = [
@@ -42,59 +47,65 @@ OBJECTS = {
         "unit": {"type": "string", "enum": ["celsius", "fahrenheit"]},
     },
 }
-CODE = """def merge_ranges(ranges):
-    ordered = sorted(ranges, key=lambda pair: pair[0])
-    merged = []
-    for start, end in ordered:
-        if merged and start <= merged[-1][1]:
-            previous_start, previous_end = merged.pop()
-            merged.append((previous_start, max(previous_end, end)))
-        else:
-            merged.append((start, end))
-    if not merged:
-        raise ValueError("there are no ranges to merge")
-    return merged
-"""
-LETTER = (
-    "Dear neighbours, the water will be turned off on Tuesday from nine until noon while the council replaces the "
-    "valve outside number twelve. Please fill a kettle beforehand and avoid running your washing machine. If the "
-    "water looks cloudy afterwards, let the cold tap run for a few minutes. Parking will be suspended on the north "
-    "side of the street, and the bins will be collected a day late. Thank you for your patience."
-)
-REPEATS = [
-    f"Repeat this code exactly, and write nothing else:\n\n{CODE}",
-    f"Copy this letter word for word, but change Tuesday to Friday:\n\n{LETTER}",
-]
-KV_MB = 9420 * 24 * 2 * 32 * 64 * 2 / 2**20  # cells, layers, keys and values, heads, head size, bytes
-BEST_FLAGS = ["--spec-type", "ngram-simple", "--cache-reuse", "64"]
+INPUTS = tomllib.loads(Path(__file__).with_name("engine_inputs.toml").read_text())
 
 
 @dataclass
 class Timing:
-    first: float
-    total: float
-    tokens: int
-    text: str
+    first: float = 0
+    total: float = 0
+    tokens: int = 0
+    read_tokens: int = 0
+    text: str = ""
+    calls: list = field(default_factory=list)
 
 
 def ask(http, messages, **body):
     messages = [{"role": "user", "content": messages}] if isinstance(messages, str) else messages
     body = {"model": "local", "messages": messages, "temperature": 0, "max_tokens": 160, "stream": True} | body
-    started, first, text = time.perf_counter(), None, ""
+    started, timing = time.perf_counter(), Timing()
+    calls = defaultdict(lambda: {"name": "", "arguments": ""})
     with http.stream("POST", "/v1/chat/completions", json=body | {"stream_options": {"include_usage": True}}) as reply:
         for line in reply.raise_for_status().iter_lines():
             chunk = json.loads(line[6:]) if line.startswith("data: {") else {}
-            text += "".join(choice["delta"].get("content") or "" for choice in chunk.get("choices", []))
-            first = first or (time.perf_counter() - started if text else None)
-            if chunk.get("usage"):
-                tokens = chunk["usage"]["completion_tokens"]
-    return Timing(first, time.perf_counter() - started, tokens, text)
+            for delta in (choice["delta"] for choice in chunk.get("choices", [])):
+                timing.text += delta.get("content") or ""
+                for call in delta.get("tool_calls") or []:
+                    for key, text in call["function"].items():
+                        calls[call["index"]][key] += text
+            timing.first = timing.first or (time.perf_counter() - started) * bool(timing.text)
+            if usage := chunk.get("usage"):
+                timing.tokens = usage["completion_tokens"]
+                timing.read_tokens = usage["prompt_tokens"] - usage["prompt_tokens_details"]["cached_tokens"]
+    timing.total = time.perf_counter() - started
+    with suppress(ValueError):  # a call that the limit cut off
+        timing.calls = [(call["name"], json.loads(call["arguments"])) for call in calls.values()]
+    return timing
 
 
 def generation(http, prompt, **body):
-    """The median of three runs, with the prompt already cached on both sides."""
+    """With the prompt already cached."""
     ask(http, prompt, max_tokens=1)
-    return sorted((ask(http, prompt, **body) for _ in range(3)), key=lambda timing: timing.total)[1]
+    return ask(http, prompt, **body)
+
+
+def both_servers():
+    model = model_file(REFERENCE)
+    flags = ["--spec-type", "ngram-simple", "--cache-reuse", "64", "--reasoning", "off", "--ctx-size", "8192"]
+    flags += ["--no-repack"] * (not gains_by_repacking(model))
+    with llama_server.running(model, *flags) as url, httpx2.Client(base_url=url, timeout=900, trust_env=False) as http:
+        yield "llama-server", http
+    # With small = false nothing is warmed, which these requests would not use anyway.
+    with tempfile.TemporaryDirectory() as folder, DaemonProcess(folder, local_model(model, small=False)) as daemon:
+        yield "daat-locus", daemon.http
+
+
+def as_the_planner(request):
+    model = SimpleNamespace(profile=Profile("", 8192, 0, 0, 0, small=True, local=True))
+    messages = context.prefix(model, Conversation("", "", "", "", [], built_in_tools()), "calculate")
+    opening = render("opening", summary="", skills_index="", profile=())
+    text = render("request", day=context.EXAMPLE_DAY, time=context.EXAMPLE_TIME, files="", shown=[], request=request)
+    return [{"role": each.role, "content": each.content} for each in [*messages, Message("user", f"{opening}\n{text}")]]
 
 
 def rate(timings):
@@ -109,68 +120,23 @@ def workloads(http):
         generation(http, f"{text} Reply in JSON.", response_format=shaped(fields)) for text, fields in OBJECTS.items()
     ]
     assert all(json.loads(timing.text) for timing in objects)
+    edits = [f"{order}, and write nothing else:\n\n{text}" for order, text in INPUTS["edits"]]
+    reading = ask(http, prose(30, 1), max_tokens=1)
     return {
-        "prose tokens/s": rate([generation(http, story, max_tokens=64) for story in STORIES[:2]]),
-        "objects/s": len(objects) / sum(timing.total for timing in objects),
-        "repeated tokens/s": rate([generation(http, prompt) for prompt in REPEATS]),
+        "read/s": reading.read_tokens / reading.total,
+        "prose": rate([generation(http, story, max_tokens=64) for story in STORIES]),
+        "objects/min": 60 * len(objects) / sum(timing.total for timing in objects),
+        **{f"edit {number}": rate([generation(http, text, max_tokens=90)]) for number, text in enumerate(edits, 1)},
+        "programs": rate([generation(http, as_the_planner(text), max_tokens=90) for text in INPUTS["programs"]]),
     }
 
 
-def four_streams(http):
-    for story in STORIES:
-        ask(http, story, max_tokens=1)
-    alone = rate([ask(http, story, max_tokens=64) for story in STORIES])
-    with ThreadPoolExecutor(4) as pool:
-        together = list(pool.map(lambda story: ask(http, story, max_tokens=64), STORIES))
-    return sum(timing.tokens for timing in together) / max(timing.total for timing in together) / alone
-
-
-def status_latency(daemon):
-    def median():
-        times = []
-        for _ in range(100):
-            time.sleep(0.01)
-            times.append(daemon.http.get("/api/status").elapsed.total_seconds())
-        return statistics.median(times)
-
-    idle = median()
-    with ThreadPoolExecutor(1) as pool:
-        pool.submit(ask, daemon.http, STORIES[2], max_tokens=120)
-        return {"idle ms": idle * 1000, "busy ms": median() * 1000}
-
-
-def returning(http):
-    conversations = [
-        [{"role": "user", "content": f"Log {number}:\n{prose(108, number)}Say OK."}] for number in range(8)
-    ]
-    cold = [ask(http, messages, max_tokens=3) for messages in conversations]
-    follow_up = {"role": "user", "content": "Thanks. Who came first?"}
-    warm = [
-        ask(http, [*messages, {"role": "assistant", "content": first.text}, follow_up], max_tokens=1)
-        for messages, first in zip(conversations, cold, strict=True)
-    ]
-    return {
-        "reading again s": statistics.median(t.first for t in cold),
-        "returning s": statistics.median(t.first for t in warm),
-    }
-
-
-def first_turn(daemon):
-    """From the model being loaded to the first token of a reply, so that warming up counts."""
-    from websockets.sync.client import connect
-
-    daemon.start(wait_until_ready=False)
-    session = daemon.session()
-    while daemon.get("/api/status")["models"][0]["state"] != "ready":
-        time.sleep(0.02)
-    started = time.perf_counter()
-    with connect(
-        f"ws://127.0.0.1:{daemon.port}/api/sessions/{session}/stream", additional_headers=daemon.headers, proxy=None
-    ) as socket:
-        socket.send(json.dumps({"type": "turn", "text": "Name a large river."}))
-        while (kind := json.loads(socket.recv())["type"]) != "text_delta":
-            assert kind != "turn_ended"
-    return time.perf_counter() - started
+def two_candidates(http):
+    """Their time, against that of one."""
+    prompts = [as_the_planner(text) for text in INPUTS["programs"]]
+    options = {"max_tokens": 90, "temperature": 0.7, "seed": 1}
+    one, two = (sum(generation(http, prompt, n=n, **options).total for prompt in prompts) for n in (1, 2))
+    return two / one
 
 
 def prose(lines, seed):
@@ -185,39 +151,15 @@ def report(name, figures):
     print(name, json.dumps({key: round(value, 2) for key, value in figures.items()}), flush=True)
 
 
-def main(quick):
-    model = model_file(SMALL)
-    baselines = {}
-    for name, flags in {"llama-server": [], "llama-server, best flags": BEST_FLAGS}.items():
-        with (
-            llama_server.running(model, *flags) as url,
-            httpx2.Client(base_url=url, timeout=600, trust_env=False) as http,
-        ):
-            baselines[name] = workloads(http)
-            report(name, baselines[name])
-    with tempfile.TemporaryDirectory() as folder:
-        # With small = false nothing is warmed, which these requests would not use anyway.
-        with DaemonProcess(f"{folder}/api", local_model(model, small=False)) as daemon:
-            ours = workloads(daemon.http)
-            report("daat-locus", ours)
-            for name, theirs in baselines.items():
-                report(f"ratio to {name}", {key: ours[key] / theirs[key] for key in ours})
-            report("four streams", {"ratio": four_streams(daemon.http)})
-            report("status", status_latency(daemon))
-            if quick:
-                return
-            report("eight conversations", returning(daemon.http))
-            resident = psutil.Process(daemon.process.pid).memory_info().rss / 2**20
-            allowed = model.stat().st_size / 2**20 + KV_MB + EngineSettings().ram_cache_mb + 250
-            report("memory", {"resident MB": resident, "allowed MB": allowed})
-        daemon, times = DaemonProcess(f"{folder}/agent", local_model(model)), {}
-        for name in ("empty cache s", "after a restart s"):
-            try:
-                times[name] = first_turn(daemon)
-            finally:
-                daemon.stop()
-        report("first turn", times)
+def main():
+    figures = {}
+    for name, http in both_servers():
+        figures[name] = workloads(http)
+        report(name, figures[name])
+        if name == "daat-locus":
+            report("ratio", {key: value / figures["llama-server"][key] for key, value in figures[name].items()})
+            report("two candidates", {"time against one": two_candidates(http)})
 
 
 if __name__ == "__main__":
-    main("--quick" in sys.argv)
+    main()
