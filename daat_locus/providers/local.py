@@ -43,7 +43,9 @@ class LocalModel:
             temperature=next(value for value in temperatures if value is not None),
             max_tokens=cap if request.max_tokens is None else min(request.max_tokens, cap),
         )
-        if request.functions and self._engine.parameters < SMALL_PARAMETERS:
+        if not request.may_call:  # with the tools in view, it would write a call as prose
+            request = replace(request, functions=())
+        elif self._engine.parameters < SMALL_PARAMETERS:
             request = replace(request, messages=_with_restraint(request.messages))
         thinking = THINKING_TOKENS[self._settings.thinking_budget] if request.may_think else 0
         started, limit = time.perf_counter(), self._engine_settings.timeout_secs

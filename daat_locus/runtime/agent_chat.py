@@ -83,7 +83,7 @@ class AgentChat:
 
     def _session_of(self, said: str, earlier: list[Message]) -> str | None:
         asked = {_plain(each.content) for each in earlier if each.role == "user"}
-        for session, turn_id in self._store.private_turns(SEARCHED_TURNS):
+        for session, turn_id in self._store.private_turns(SEARCHED_TURNS, only_done=False):
             for turn in self._store.brief_turn(turn_id):
                 if _plain(turn.queued.text) in asked and (
                     HOW_TO_ANSWER in said or said.endswith(_plain(_answer(turn)))

@@ -184,13 +184,15 @@ class Log:
     def brief_turn(self, turn: str) -> list[Turn]:
         return self._brief_turns("turn = ?", turn)
 
-    def private_turns(self, limit: int) -> list[tuple[str, str]]:
-        """The session and id of the last turns that were done where nobody else reads, the newest first."""
+    def private_turns(self, limit: int, only_done: bool = True) -> list[tuple[str, str]]:
+        """The session and id of the last turns where nobody else reads, the newest first."""
         sql = "SELECT session, turns.id FROM turns CROSS JOIN sessions ON sessions.id = session"
         return [
             tuple(row)
             for row in self.query(
-                f"{sql} WHERE status = 'done' AND NOT shared ORDER BY turns.rowid DESC LIMIT ?", limit
+                f"{sql} WHERE (status = 'done' OR NOT ?) AND NOT shared ORDER BY turns.rowid DESC LIMIT ?",
+                only_done,
+                limit,
             )
         ]
 
