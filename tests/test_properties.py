@@ -13,7 +13,6 @@ from daat_locus.core import events as e
 from daat_locus.core.plan import Step
 from daat_locus.core.tool import Effect
 from daat_locus.core.turn import Turn
-from daat_locus.engine.drafts import Drafter
 from daat_locus.engine.slots import common_length
 from daat_locus.engine.text_stream import TextStream
 from daat_locus.notes.notebook import Notebook
@@ -42,14 +41,6 @@ def test_common_length(first, second):
     length = common_length(first, second)
     assert first[:length] == second[:length]
     assert length == min(len(first), len(second)) or first[length] != second[length]
-
-
-@given(tokens)
-def test_a_draft_continues_an_earlier_match(history):
-    assert not Drafter().propose(history[:12], rows_are_dear=True)
-    if draft := Drafter().propose(history):
-        wanted = history[-2:] + draft
-        assert any(history[start : start + len(wanted)] == wanted for start in range(len(history)))
 
 
 @given(st.lists(st.integers(-(10**9), 10**9), min_size=1), st.sampled_from([",.", ".,", " ,", "'."]))

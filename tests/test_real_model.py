@@ -115,7 +115,8 @@ def test_response_format_is_enforced(client):
 
 @pytest.mark.parametrize("choice", ["required", {"type": "function", "function": {"name": "get_weather"}}])
 def test_tool_calls_are_valid_though_the_template_knows_no_tools(client, choice):
-    with client.chat.completions.stream(model="local", messages=HELLO, tools=[WEATHER], tool_choice=choice) as stream:
+    options = {"tools": [WEATHER], "tool_choice": choice, "parallel_tool_calls": False}
+    with client.chat.completions.stream(model="local", messages=HELLO, **options) as stream:
         reply = stream.get_final_completion().choices[0]
     call = reply.message.tool_calls[0]
     assert (reply.finish_reason, call.function.name) == ("tool_calls", "get_weather")

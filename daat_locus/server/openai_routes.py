@@ -89,9 +89,11 @@ def router(models: Models, agent: AgentChat, meaning: Meaning, settings: Callabl
         texts = [body.input] if isinstance(body.input, str) else body.input
         if len(texts) > MAX_EMBEDDED:
             raise TooLarge(f"There are over {MAX_EMBEDDED} texts.", "Send fewer at once.")
+        if not meaning.spec:
+            raise NotFound("No embedding model is set.", "Set index.embedding_model.")
         await meaning.pull()
         if not (embedded := await meaning.embed_whole(texts)):
-            raise Unavailable(meaning.fault or "No embedding model is set.", "See index.embedding_model.")
+            raise Unavailable(meaning.fault, "See index.embedding_model.")
         vectors, tokens = embedded
         if body.dimensions not in (None, vectors.shape[1]):
             raise Invalid(f"This model gives {vectors.shape[1]} dimensions.", "Leave `dimensions` out.")

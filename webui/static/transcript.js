@@ -28,7 +28,7 @@ export function keepingBottom(change, force = false) {
 // It stands until the socket brings the turn itself.
 export function showSent({ id, text }) {
   if (document.getElementById(`turn-${id}`)) return;
-  const turn = element("article", { id: `turn-${id}`, className: "turn" });
+  const turn = element("article", { id: `turn-${id}`, className: "turn sent" });
   turn.append(element("div", { className: "request", textContent: text }), element("p", { className: "muted", textContent: transcript.dataset.sent }));
   transcript.append(turn);
 }
@@ -41,7 +41,12 @@ function focusApproval(root) {
 
 function redraw(event, old) {
   const turn = fragment(event.html).firstElementChild;
-  if (!old) return event.type === "turn_queued" && transcript.append(turn);
+  if (event.type === "turn_queued" && (!old || old.matches(".sent"))) {
+    // What this page sent last may come after turns that it has yet to hear of.
+    transcript.insertBefore(turn, transcript.querySelector(".turn.sent"));
+    return old?.remove();
+  }
+  if (!old) return;
   const open = new Set([...old.querySelectorAll("details[open]")].map((details) => details.dataset.key));
   for (const details of turn.querySelectorAll("details")) details.open ||= open.has(details.dataset.key);
   old.replaceWith(turn);
