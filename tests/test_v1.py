@@ -35,8 +35,10 @@ def test_the_agent_is_a_model_and_an_approval_is_a_question(own_daemon, model, s
     for name, chat in chats.items():
         model.plan(step("write", path=name, text="hello"))
         question = chat.say("write a greeting")
-        assert "+hello" in question and "Say yes" in question and not (daemon.workspace / name).exists()
-    assert "a.txt" in chats["a.txt"].say("Yes.")
+        assert "+hello" in question and "not been done" in question and not (daemon.workspace / name).exists()
+    for unclear in ("yes, but shorter", "ok?", "what is it for"):
+        assert "+hello" in chats["a.txt"].say(unclear) and not any(daemon.workspace.iterdir())
+    assert "a.txt" in chats["a.txt"].say("Sure, go ahead!")
     chats["b.txt"].say("no")
     assert [path.name for path in daemon.workspace.iterdir()] == ["a.txt"]
 
@@ -68,6 +70,20 @@ def test_an_inference_token_does_not_reach_the_agent(daemon):
         client.chat.completions.create(model="daat-locus", messages=[{"role": "user", "content": "hi"}])
 
 
+def test_the_model_sees_the_schema_and_the_responses_api_is_refused_by_name(daemon, model):
+    model.answers.append('{"age": 31}')
+    shape = {
+        "type": "json_schema",
+        "json_schema": {"name": "p", "schema": {"properties": {"age": {"description": "Years"}}}},
+    }
+    client_of(daemon).chat.completions.create(
+        model="scripted", messages=[{"role": "user", "content": "Ann"}], response_format=shape
+    )
+    assert "Years" in model.prompts()[-1]
+    with pytest.raises(openai.BadRequestError, match="chat completions"):
+        client_of(daemon).responses.create(model="scripted", input="hi")
+
+
 def test_only_an_allowed_origin_may_call_from_a_page(own_daemon):
     daemon, allow = own_daemon({"daemon": {"allowed_origins": ["https://chat.example"]}}), "access-control-allow-origin"
 
@@ -90,5 +106,7 @@ def test_embeddings_cover_the_whole_of_each_text(own_daemon):
     vectors = np.array([each.embedding for each in client.embeddings.create(model="any", input=texts).data])
     likeness = vectors @ vectors[0]
     assert likeness[1] > 0.8 > likeness[2] and likeness[4] > likeness[3] + 0.1
+    with pytest.raises(openai.BadRequestError, match="token numbers"):
+        client.embeddings.create(model="any", input=[[1, 2]])
     plain = client.embeddings.create(model="any", input=texts[0], encoding_format="float")
     assert np.allclose(plain.data[0].embedding, vectors[0], atol=0.01) and plain.usage.prompt_tokens > 3

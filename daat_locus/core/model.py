@@ -39,6 +39,11 @@ class Message:
     """The call that a tool's message answers."""
 
 
+def with_instruction(messages: Sequence[Message], text: str) -> list[Message]:
+    has_own = messages[0].role == "system"
+    return [Message("system", f"{messages[0].content}\n\n" * has_own + text), *messages[has_own:]]
+
+
 @dataclass(frozen=True)
 class Dry:
     """Lowers a token that would extend a repeat, by multiplier * base ** (its length - allowed_length)."""

@@ -2,13 +2,13 @@
 
 import asyncio
 import time
-from collections.abc import AsyncGenerator, Sequence
+from collections.abc import AsyncGenerator
 from contextlib import aclosing
 from dataclasses import replace
 
 from daat_locus.config.settings import EngineSettings, ModelSettings
 from daat_locus.core.errors import Unavailable
-from daat_locus.core.model import Chunk, Finished, Message, Request
+from daat_locus.core.model import Chunk, Finished, Request, with_instruction
 from daat_locus.engine.engine import Engine
 from daat_locus.providers.profiles import profile_of
 
@@ -19,11 +19,6 @@ RESTRAINT = (
     "Use a tool only if the user's last message asks for what that tool does."
     " If the answer is already known, or no tool is meant for it, answer in words yourself."
 )
-
-
-def _with_restraint(messages: Sequence[Message]) -> list[Message]:
-    has_own = messages[0].role == "system"
-    return [Message("system", f"{messages[0].content}\n\n" * has_own + RESTRAINT), *messages[has_own:]]
 
 
 class LocalModel:
@@ -46,7 +41,7 @@ class LocalModel:
         if not request.may_call:  # with the tools in view, it would write a call as prose
             request = replace(request, functions=())
         elif self._engine.parameters < SMALL_PARAMETERS:
-            request = replace(request, messages=_with_restraint(request.messages))
+            request = replace(request, messages=with_instruction(request.messages, RESTRAINT))
         thinking = THINKING_TOKENS[self._settings.thinking_budget] if request.may_think else 0
         started, limit = time.perf_counter(), self._engine_settings.timeout_secs
         deadline = asyncio.get_running_loop().time() + limit if limit and request.max_tokens else None

@@ -1,29 +1,37 @@
 """The agent as a chat model. A chat app keeps no conversation id, so its last reply shows which one it means."""
 
 import asyncio
+import re
 from collections.abc import AsyncGenerator, Sequence
 from contextlib import aclosing, suppress
 
 from daat_locus.core import events as e
 from daat_locus.core.errors import Invalid, Problem
-from daat_locus.core.model import Chunk, Finished, Message, Text
+from daat_locus.core.model import Chunk, Finished, Message, Text, Usage
 from daat_locus.core.text import fenced, without_middle
 from daat_locus.core.turn import Turn
 from daat_locus.runtime.sessions import Sessions
 from daat_locus.runtime.streams import Streams
 from daat_locus.runtime.turns import Turns
-from daat_locus.runtime.views import TurnRequest
+from daat_locus.runtime.views import ApprovalView, TurnRequest
 from daat_locus.store.log import Log
 
 SEARCHED_TURNS, QUOTED_MESSAGES, LONGEST_QUOTE = 200, 4, 600
-YES, NO = ("yes", "y"), ("no", "n")
-HOW_TO_ANSWER = "Say yes to go ahead, no to leave it, or what to do instead."
+# No model decides whether a person has agreed.
+YES = re.compile(r"(?:(?:yes|y|yeah|yep|ok|okay|sure|go ahead|do it|ja|sí|si|oui|是|好|好的)(?: please| thanks)? ?)+")
+NO = re.compile(r"(?:no|n|nope|nein|non|不|不要)(?: thanks| thank you)?(?P<instead> .+)?")
+HOW_TO_ANSWER = 'Say "yes" to go ahead or "no" to leave it. After the "no", you can say what to do instead.'
 ALREADY_ANSWERED = "That was already answered elsewhere, so nothing more was done."
 
 
-def _question(approval: e.ApprovalRequested) -> str:
+def _question(approval: e.ApprovalRequested | ApprovalView) -> str:
     """The id makes sure that a yes can reach no other approval."""
-    return f"{approval.reason}\n\n{fenced(approval.preview or str(approval.step))}\n\n{HOW_TO_ANSWER} ({approval.id})"
+    about = f"This has not been done yet, and needs your approval. {approval.reason}".strip()
+    return f"{about}\n\n{fenced(approval.preview or str(approval.step))}\n\n{HOW_TO_ANSWER} (approval {approval.id})"
+
+
+def _bare(text: str) -> str:
+    return " ".join(re.findall(r"[\w?？]+", text.casefold()))
 
 
 def _plain(text: str) -> str:
@@ -39,7 +47,14 @@ class AgentChat:
         *earlier, last = [each for each in messages if each.role in ("user", "assistant")] or messages[-1:]
         if last.role != "user":
             raise Invalid("The last message must be the user's.")
-        session, turn, after = await asyncio.shield(self._start(earlier, last.content))
+        said = _plain(earlier[-1].content) if earlier and earlier[-1].role == "assistant" else ""
+        asked = next((each for each in self._turns.approvals() if said.endswith(f"(approval {each.id})")), None)
+        if asked and not (YES.fullmatch(_bare(last.content)) or NO.fullmatch(_bare(last.content))):
+            yield Text(f"I could not take that as a yes or a no. {_question(asked)}")
+            yield Finished("stop", Usage())
+            return
+        starting = self._decide(asked, last.content) if asked else self._start(earlier, said, last.content)
+        session, turn, after = await asyncio.shield(starting)
         shown, is_over = "", False
         try:
             yield Text("")
@@ -60,16 +75,15 @@ class AgentChat:
         yield Text(whole.removeprefix(shown.strip()) if whole.startswith(shown.strip()) else f"\n\n{whole}")
         yield Finished("stop", self._store.turn(session, turn).usage)
 
-    async def _start(self, earlier: list[Message], text: str) -> tuple[str, str, int]:
+    async def _decide(self, approval: ApprovalView, text: str) -> tuple[str, str, int]:
+        refusal, after = NO.fullmatch(_bare(text)), self._store.last_seq(approval.session)
+        feedback = text * bool(refusal and refusal["instead"])
+        await self._turns.answer_approval(approval.id, "deny" if refusal else "approve", feedback)
+        return approval.session, approval.turn, after
+
+    async def _start(self, earlier: list[Message], said: str, text: str) -> tuple[str, str, int]:
         """The conversation, the turn, and the place in the log from which to follow it."""
-        said = _plain(earlier[-1].content) if earlier and earlier[-1].role == "assistant" else ""
-        for approval in self._turns.approvals():
-            if said.endswith(f"({approval.id})"):
-                word, after = text.strip(" .!\n").casefold(), self._store.last_seq(approval.session)
-                feedback = text * (word not in (*YES, *NO))
-                await self._turns.answer_approval(approval.id, "approve" if word in YES else "deny", feedback)
-                return approval.session, approval.turn, after
-        if HOW_TO_ANSWER in said and len(text.split()) == 1:
+        if HOW_TO_ANSWER in said and (YES.fullmatch(_bare(text)) or NO.fullmatch(_bare(text))):
             raise Invalid(ALREADY_ANSWERED, "Start a new chat, or say what you want now.")
         session = self._session_of(said, earlier) if said else None
         is_foreign = not session and any(each.role == "user" for each in earlier)

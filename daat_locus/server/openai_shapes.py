@@ -6,7 +6,7 @@ from typing import Any, Literal
 from pydantic import BaseModel, Field
 
 from daat_locus.core.errors import Invalid
-from daat_locus.core.model import Function, FunctionCall, Message, Request, Schema
+from daat_locus.core.model import Function, FunctionCall, Message, Request, Schema, with_instruction
 
 
 class TextPart(BaseModel):
@@ -81,7 +81,7 @@ class StreamOptions(BaseModel):
 
 class EmbeddingRequest(BaseModel):
     model: str = ""
-    input: str | list[str] = Field(min_length=1, description="Text, and not token numbers.")
+    input: str | list[str | int | list[int]] = Field(min_length=1, description="Text, and not token numbers.")
     encoding_format: Literal["float", "base64"] | None = None
     dimensions: int | None = None
 
@@ -117,9 +117,14 @@ class ChatRequest(BaseModel):
             raise Invalid("`stop` is limited to 16 strings of 256 characters.")
         functions, choice = self._tools()
         max_tokens = self.max_completion_tokens or self.max_tokens
+        messages, schema = [message.as_message(place) for place, message in enumerate(self.messages)], self._schema()
+        if schema and "properties" in schema:  # a grammar alone does not tell a model what the fields mean
+            messages = with_instruction(
+                messages, f"Reply in JSON of this schema: {json.dumps(schema, ensure_ascii=False)}"
+            )
         return Request(
-            [message.as_message(place) for place, message in enumerate(self.messages)],
-            schema=self._schema(),
+            messages,
+            schema=schema,
             functions=functions,
             tool_choice=choice,
             one_call=self.parallel_tool_calls is False or self.is_older_form or isinstance(self.tool_choice, ToolSpec),

@@ -85,7 +85,7 @@ def ask(http, messages, **body):
 
 def generation(http, prompt, **body):
     """With the prompt already cached."""
-    ask(http, prompt, max_tokens=1)
+    ask(http, prompt, **body | {"max_tokens": 1})
     return ask(http, prompt, **body)
 
 
