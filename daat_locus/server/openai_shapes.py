@@ -118,10 +118,10 @@ class ChatRequest(BaseModel):
         functions, choice = self._tools()
         max_tokens = self.max_completion_tokens or self.max_tokens
         messages, schema = [message.as_message(place) for place, message in enumerate(self.messages)], self._schema()
-        if schema and "properties" in schema:  # a grammar alone does not tell a model what the fields mean
-            messages = with_instruction(
-                messages, f"Reply in JSON of this schema: {json.dumps(schema, ensure_ascii=False)}"
-            )
+        # A grammar alone does not tell a model what the fields mean.
+        written = json.dumps(schema, ensure_ascii=False)
+        if schema and "properties" in schema and not any(written in message.content for message in messages):
+            messages = with_instruction(messages, f"Reply in JSON of this schema: {written}")
         return Request(
             messages,
             schema=schema,

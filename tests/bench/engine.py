@@ -85,7 +85,7 @@ def ask(http, messages, **body):
 
 def generation(http, prompt, **body):
     """With the prompt already cached."""
-    ask(http, prompt, **body | {"max_tokens": 1})
+    ask(http, prompt, max_tokens=1)
     return ask(http, prompt, **body)
 
 
@@ -112,20 +112,24 @@ def rate(timings):
     return sum(timing.tokens for timing in timings) / sum(timing.total for timing in timings)
 
 
-def workloads(http):
-    def shaped(fields):
-        return {"type": "json_schema", "json_schema": {"name": "reply", "schema": object_schema(fields)}}
+def objects_a_minute(http):
+    timings = []
+    for text, fields in OBJECTS.items():
+        shape = {"type": "json_schema", "json_schema": {"name": "reply", "schema": object_schema(fields)}}
+        prompt = f"Reply in JSON of this schema: {json.dumps(object_schema(fields))}\n\n{text}"
+        timings.append(generation(http, prompt, response_format=shape))
+    assert all(json.loads(timing.text) for timing in timings)
+    return 60 * len(timings) / sum(timing.total for timing in timings)
 
-    objects = [
-        generation(http, f"{text} Reply in JSON.", response_format=shaped(fields)) for text, fields in OBJECTS.items()
-    ]
-    assert all(json.loads(timing.text) for timing in objects)
+
+def workloads(http):
+    objects = objects_a_minute(http)
     edits = [f"{order}, and write nothing else:\n\n{text}" for order, text in INPUTS["edits"]]
     reading = ask(http, prose(30, 1), max_tokens=1)
     return {
         "read/s": reading.read_tokens / reading.total,
         "prose": rate([generation(http, story, max_tokens=64) for story in STORIES]),
-        "objects/min": 60 * len(objects) / sum(timing.total for timing in objects),
+        "objects/min": objects,
         **{f"edit {number}": rate([generation(http, text, max_tokens=90)]) for number, text in enumerate(edits, 1)},
         "programs": rate([generation(http, as_the_planner(text), max_tokens=90) for text in INPUTS["programs"]]),
     }
