@@ -17,15 +17,15 @@ ANYTHING = "/(?s:.*)/"
 class CallGrammar:
     def __init__(self, syntax: CallSyntax, specials: Mapping[str, int]) -> None:
         """`specials` are the tokens that a grammar can name only by their number."""
-        self._syntax = syntax
-        self._specials = {text: token for text, token in specials.items() if text in repr(syntax) and text.strip()}
+        self._syntax, written = syntax, repr(syntax)
+        self._specials = {text: token for text, token in specials.items() if text in written and text.strip()}
         self._special = re.compile(
             f"({'|'.join(map(re.escape, sorted(self._specials, key=len, reverse=True))) or '(?!)'})"
         )
 
     def lark(self, request: Request) -> str:
         syntax, piece = self._syntax, self._piece
-        rules = [*self._start(request)]
+        rules = self._start(request)
         if syntax.tags:
             rules += self._tagged_calls(request, syntax.tags)
         else:

@@ -1,7 +1,6 @@
 """Takes the tool calls out of a reply as it streams."""
 
 import json
-import secrets
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -37,6 +36,6 @@ class CallStream:
     def _calls(self) -> list[FunctionCall]:
         written = self._whole.partition(self._syntax.trigger)[2] * self._words.stopped
         return [
-            FunctionCall(f"call_{secrets.token_hex(12)}", name, json.dumps(arguments, ensure_ascii=False))
+            FunctionCall("", name, json.dumps(arguments, ensure_ascii=False))
             for name, arguments in (self._syntax.read(written, self._functions) if written else [])
         ]

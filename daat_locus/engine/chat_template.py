@@ -66,7 +66,8 @@ class ChatTemplate:
         today: Callable[[str], str] = lambda _: "",
     ) -> str:
         """With `reply` it ends where the answer starts, or inside an open thought with `think`."""
-        text = self._rendered(rows, tools, think, reply, today)
+        offered = {"tools": list(tools)} if tools else {}
+        text = self._rendered(rows, add_generation_prompt=reply, enable_thinking=think, strftime_now=today, **offered)
         if not reply:
             return text
         if think:
@@ -75,7 +76,7 @@ class ChatTemplate:
 
     def _find_reply(self) -> None:
         """Some templates stop short of the answer's own header, and some open a thought that nobody asked for."""
-        prompt = self._rendered([QUESTION], reply=True).partition(QUESTION["content"])[2]
+        prompt = self._rendered([QUESTION], add_generation_prompt=True).partition(QUESTION["content"])[2]
         header, self.ending = (
             self._rendered([QUESTION, ANSWER]).rpartition(QUESTION["content"])[2].split(ANSWER["content"])
         )
@@ -90,19 +91,12 @@ class ChatTemplate:
         if (prompt + self._go_on).rstrip().endswith(THINK):
             self._go_on += f"\n{END_THINK}\n\n"
 
-    def _rendered(
-        self,
-        rows: Sequence[Row],
-        tools: Sequence[Row] = (),
-        think: bool = False,
-        reply: bool = False,
-        today: Callable[[str], str] = lambda _: "",
-    ) -> str:
-        values = {"add_generation_prompt": reply, "enable_thinking": think, "strftime_now": today}
+    def _rendered(self, rows: Sequence[Row], **given: Any) -> str:
+        values = {"add_generation_prompt": False, "enable_thinking": False, "strftime_now": lambda _: ""} | given
         faults = []
         for reshape in (list, _with_empty_thoughts, _with_written_arguments, _alternating):
             try:
-                return self._template.render(values | ({"tools": list(tools)} if tools else {}), messages=reshape(rows))
+                return self._template.render(values, messages=reshape(rows))
             except (jinja2.TemplateError, TypeError, AttributeError, LookupError) as error:
                 faults.append(error)
         raise Invalid(f"The model's chat template refused these messages: {faults[0]}.")

@@ -61,13 +61,13 @@ def from_validation(faults: Sequence[Any]) -> Invalid:
 def install(app: FastAPI) -> None:
     @app.exception_handler(Problem)
     async def on_problem(request: Request, problem: Problem) -> Response:
+        if isinstance(problem, Invalid) and request.url.path.startswith("/v1/"):
+            problem.status = 400  # as OpenAI's clients expect
         return response(problem, connection=request)
 
     @app.exception_handler(RequestValidationError)
     async def on_invalid(request: Request, error: RequestValidationError) -> Response:
-        problem = from_validation(error.errors())
-        problem.status = 400 if request.url.path.startswith("/v1/") else problem.status
-        return response(problem, connection=request)
+        return await on_problem(request, from_validation(error.errors()))
 
     @app.exception_handler(HTTPException)
     async def on_http(request: Request, error: HTTPException) -> Response:

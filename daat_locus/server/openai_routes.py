@@ -25,12 +25,6 @@ AGENT = "daat-locus"
 MAX_COMPLETIONS, MAX_EMBEDDED = 128, 2048
 
 
-def _bad_request(cause: str, remedy: str) -> Invalid:
-    problem = Invalid(cause, remedy)
-    problem.status = 400
-    return problem
-
-
 def router(models: Models, agent: AgentChat, meaning: Meaning, settings: Callable[[], Settings]) -> APIRouter:
     routes = APIRouter(prefix="/v1")
     slots = asyncio.Semaphore(MAX_COMPLETIONS)
@@ -79,9 +73,6 @@ def router(models: Models, agent: AgentChat, meaning: Meaning, settings: Callabl
         try:
             await asyncio.wait([work, hung_up], return_when=asyncio.FIRST_COMPLETED)
             return work.result() if work.done() else Response(status_code=499)
-        except Invalid as problem:
-            problem.status = 400
-            raise
         except NotFound as problem:
             problem.code = "model_not_found"
             raise
@@ -91,16 +82,14 @@ def router(models: Models, agent: AgentChat, meaning: Meaning, settings: Callabl
 
     @routes.post("/responses", include_in_schema=False)
     async def refuse_responses() -> None:
-        raise _bad_request("The Responses API is not served.", "Set your client to use chat completions.")
+        raise Invalid("The Responses API is not served.", "Set your client to use chat completions.")
 
     @routes.post("/embeddings")
     async def create_embeddings(body: EmbeddingRequest) -> dict[str, Any]:
         """Whatever `model` says, it is the one of `index.embedding_model`, and the reply names it."""
         given = [body.input] if isinstance(body.input, str) else body.input
         if len(texts := [each for each in given if isinstance(each, str)]) < len(given):
-            raise _bad_request(
-                "Send text, and not token numbers.", "In LangChain, set check_embedding_ctx_length=False."
-            )
+            raise Invalid("Send text, and not token numbers.", "In LangChain, set check_embedding_ctx_length=False.")
         if len(texts) > MAX_EMBEDDED:
             raise TooLarge(f"There are over {MAX_EMBEDDED} texts.", "Send fewer at once.")
         if not meaning.spec:
@@ -110,7 +99,7 @@ def router(models: Models, agent: AgentChat, meaning: Meaning, settings: Callabl
             raise Unavailable(meaning.fault, "See index.embedding_model.")
         vectors, tokens = embedded
         if body.dimensions not in (None, vectors.shape[1]):
-            raise _bad_request(f"This model gives {vectors.shape[1]} dimensions.", "Leave `dimensions` out.")
+            raise Invalid(f"This model gives {vectors.shape[1]} dimensions.", "Leave `dimensions` out.")
         is_packed = body.encoding_format == "base64"
         rows = [base64.b64encode(row.tobytes()).decode() if is_packed else row.tolist() for row in vectors]
         data = [{"object": "embedding", "index": index, "embedding": row} for index, row in enumerate(rows)]
