@@ -106,7 +106,7 @@ def use(sandbox, workspace, home):
         definition = built_in_tools()[tool]
         draft = Draft(workspace, Checkpoints(home.checkpoints, CheckpointSettings()))
         provided = [
-            Workspace(draft, sandbox, definition.effects),
+            Workspace(draft, sandbox, definition.parse(arguments).effects(definition.effects)),
             Occasion("", request, "Asia/Tokyo", 2400, frozenset(seen), frozenset(seen)),
         ]
         result = await definition.run(definition.parse(arguments), provided)

@@ -13,8 +13,6 @@ from daat_locus.core.model import Model, Reading, Request, Text, complete
 from daat_locus.core.plan import FINAL_ANSWER, Candidate, Step
 
 REPLY_ROOM = 600
-# A first move that is less likely than this is made again, after a line of reasoning.
-UNSURE = 0.1
 CUT_OFF = "\n\n(The reply was cut off here.)"
 
 
@@ -39,13 +37,11 @@ class Planner:
         is_capped: bool,
         show: Callable[[str], None] | None,
     ) -> Choice:
+        if model.profile.is_guided and options.is_only_talk(conversation):
+            return await self._talk(model, conversation, show)
         allowed = options.for_move(conversation, model.profile.is_guided)
         request = self._request(model, conversation, allowed, is_capped)
         drawn = [await self._sample(model, request, conversation, 1, show)]
-        (move, candidate), is_first = drawn[0], model.profile.small and not conversation.turn.attempts
-        if is_first and move.steps and allowed.endings and not allowed.thinks and candidate.confidence < UNSURE:
-            request = self._request(model, conversation, replace(allowed, thinks=True), is_capped)
-            drawn = [await self._sample(model, request, conversation, 1)]
         if drawn[0][1].doubts:
             first = 100 * len(conversation.turn.attempts)
             seeds = range(first, first + self._settings.sample_count - 1)
@@ -66,6 +62,15 @@ class Planner:
         request = self._request(model, conversation, Options(tools, endings=()), is_capped=True)
         move, _ = await self._sample(model, request, conversation, 1)
         return move.steps
+
+    async def _talk(self, model: Model, conversation: Conversation, show: Callable[[str], None] | None) -> Choice:
+        def listen(chunk: Text | Reading) -> None:
+            if show and isinstance(chunk, Text) and not chunk.reasoning:
+                show(chunk.text)
+
+        request = Request(context.talk(conversation), stop_loops=True, undated=True, owner=conversation.id)
+        text, finished = await complete(model, request, listen)
+        return Choice(Move(ending="answer", text=text.strip() + CUT_OFF * (finished.reason == "length")), [])
 
     def _request(self, model: Model, conversation: Conversation, allowed: Options, is_capped: bool) -> Request:
         request = Request(

@@ -4,16 +4,18 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 
+from daat_locus.agent import intent
 from daat_locus.agent.conversation import Conversation
 from daat_locus.agent.notation import Move, Native, Written, notation_for, signature
 from daat_locus.agent.prompting import example_file, render
 from daat_locus.core import changes
 from daat_locus.core.events import Change
-from daat_locus.core.model import Message, Model
-from daat_locus.core.plan import Step
+from daat_locus.core.model import Message, Model, with_instruction
+from daat_locus.core.plan import Step, Survey
 from daat_locus.core.text import clip, fenced, without_middle
 from daat_locus.core.tool import Effect, Example
 from daat_locus.core.turn import Attempt, Call, Turn
+from daat_locus.search.files import around
 
 # On a CPU each token slows every later one, and each intent reads the history anew. So a small model sees only the
 # last few turns while it works. The window moves in strides, so that the prompt only grows between them.
@@ -29,14 +31,16 @@ LEFT_OUT = "(left out to make room)"
 EXAMPLE_DAY, EXAMPLE_TIME = "Tuesday 14 October 2025", "10:20 UTC"
 
 
-def prefix(model: Model, conversation: Conversation, intent: str) -> list[Message]:
+def prefix(model: Model, conversation: Conversation, situation: str) -> list[Message]:
     tools, written = conversation.own_tools, Written(conversation.tools)
     lines = [f"{signature(tool)}: {tool.description}" for tool in tools] if model.profile.local else []
     messages = [Message("system", render("system", persona=conversation.persona, tools=lines))]
     if not model.profile.small or model.profile.context_tokens < EXAMPLES_WINDOW:
         return messages
     examples = [each for tool in tools for each in tool.examples] + [Example(**row) for row in example_file("endings")]
-    for example in [each for each in examples if not each.intent] + [each for each in examples if each.is_for(intent)]:
+    for example in [each for each in examples if not each.intent] + [
+        each for each in examples if each.is_for(situation)
+    ]:
         opening = render("opening", summary="", skills_index="", profile=())
         request = render("request", day=EXAMPLE_DAY, time=EXAMPLE_TIME, **_example_values(example))
         messages.append(Message("user", f"{opening}\n{request}"))
@@ -45,6 +49,26 @@ def prefix(model: Model, conversation: Conversation, intent: str) -> list[Messag
             reminder = _reminder(example.request, move.steps, conversation) if text is example.exchanges[0] else ""
             messages += notation_for(model, conversation.tools).exchange(move, [result], len(messages), reminder)
     return messages
+
+
+def talk_prefix(persona: str) -> list[Message]:
+    return [Message("system", render("talk", persona=persona))]
+
+
+def talk(conversation: Conversation) -> list[Message]:
+    """For a reply in words alone. A small model takes worked examples for things that were said earlier."""
+    about = render(
+        "talk_about", day=_day(conversation.turn), profile=conversation.profile, summary=conversation.summary
+    )
+    prompt = with_instruction(talk_prefix(conversation.persona), about)
+    for turn in [*(turn for turn in conversation.turns[:-1] if turn.ended), conversation.turn]:
+        prompt.append(Message("user", f"User ({turn.asked_at:%H:%M %Z}): {turn.text}"))
+        prompt += [Message("assistant", turn.ended.answer + _undo_note(turn))] if turn.ended else []
+    return prompt
+
+
+def _day(turn: Turn) -> str:
+    return f"{turn.asked_at:%A} {turn.asked_at.day} {turn.asked_at:%B %Y}"
 
 
 def _reminder(request: str, steps: Sequence[Step], conversation: Conversation) -> str:
@@ -60,8 +84,9 @@ def _example_values(example: Example) -> dict[str, object]:
 def messages(model: Model, conversation: Conversation, reply_room: int = 0) -> list[Message]:
     """With `reply_room`, this turn's older results give way until that many tokens are free."""
     turn, notation, small = conversation.turn, notation_for(model, conversation.tools), model.profile.small
-    intent = turn.intents[-1].intent if turn.intents else "chat"
-    head = [*prefix(model, conversation, intent), *_history(notation, conversation, small and intent != "chat", small)]
+    situation = intent.situation(turn.intents[-1]) if turn.intents else "chat"
+    history = _history(notation, conversation, small and situation != "chat", small)
+    head = [*prefix(model, conversation, situation), *history]
     attempts = [attempt for attempt in turn.attempts if turn.intents and attempt.intent is turn.intents[-1]]
     attempts = _with_pages_joined(attempts)
     room = model.profile.context_tokens - reply_room - (size(model, head) if reply_room and attempts else 0)
@@ -109,8 +134,9 @@ def _history(notation: Written | Native, conversation: Conversation, recent_only
     history: list[Message] = []
     listed, day = set[str](), ""
     for turn in turns:
-        listing = turn.intents[-1].survey.listing if turn.intents else []
-        today = f"{turn.asked_at:%A} {turn.asked_at.day} {turn.asked_at:%B %Y}"
+        survey = turn.intents[-1].survey if turn.intents else Survey()
+        listing = around(survey.listing, survey.located) if survey.located else survey.listing
+        today = _day(turn)
         request = render(
             "request",
             day=today if today != day else "",

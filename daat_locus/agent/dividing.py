@@ -5,11 +5,11 @@ from daat_locus.agent.conversation import Conversation
 from daat_locus.agent.prompting import example_pairs, render, with_examples
 from daat_locus.core.events import Divided, IntentChosen
 from daat_locus.core.model import Message, Model, Request, complete
-from daat_locus.search.index import words
+from daat_locus.search.index import rank, words
 
 FEWEST_WORDS, LONGEST = 6, 400
 # The judge seldom says yes outright, and the division can still leave the request whole.
-LIKELY = 0.18
+LIKELY, OWN_WORDS = 0.18, 0.35
 LINES = 'start: LINE ("\\n" LINE)~0..7\nLINE: /[^\\n]{3,200}/'
 
 
@@ -33,4 +33,5 @@ async def divide(model: Model, conversation: Conversation, chosen: IntentChosen)
     request = Request(messages, grammar=LINES, max_tokens=300, may_think=False, undated=True, owner=conversation.id)
     text, finished = await complete(model, request)
     parts = list(dict.fromkeys(text.strip().split("\n")))
-    return Divided(parts=parts) if len(parts) > 1 and finished.reason == "stop" else None
+    is_own = all(any(hit.share >= OWN_WORDS for hit in rank(part, [turn.text])) for part in parts)  # and no answer
+    return Divided(parts=parts) if len(parts) > 1 and is_own and finished.reason == "stop" else None

@@ -7,6 +7,7 @@ from daat_locus.agent.conversation import Conversation
 from daat_locus.agent.prompting import choose, example_pairs, render, with_examples
 from daat_locus.core.events import IntentChosen
 from daat_locus.core.model import Message, Model, Request
+from daat_locus.core.names import DELIMITED, TABLES
 from daat_locus.core.text import clip, urls, without_middle
 from daat_locus.core.tool import Intent
 
@@ -40,7 +41,9 @@ ASKING = ("chat", "calculate", "find")
 ALTERING = ("edit", "organize", "delete", "fix")
 CHANGING = (*ALTERING, "create")
 ABOUT_FILES = ("find", *CHANGING)
-SURE, WORTH_ASKING, POSSIBLE = 0.8, 0.3, 0.05
+# A request for advice on one of these has the same words as one for the deed.
+ACTING = (*ALTERING, "run")
+SURE, WORTH_ASKING, POSSIBLE, HINTED = 0.8, 0.3, 0.05, 0.02
 
 
 def chance(chosen: IntentChosen, *intents: str) -> float:
@@ -49,6 +52,16 @@ def chance(chosen: IntentChosen, *intents: str) -> float:
 
 def is_surely(chosen: IntentChosen, *intents: str) -> bool:
     return chance(chosen, *intents) >= SURE
+
+
+def situation(chosen: IntentChosen) -> str:
+    """What picks the examples."""
+    paths = [preview.path.lower() for preview in chosen.survey.previews]
+    if paths and chosen.intent in ("find", "calculate") and all(path.endswith(TABLES) for path in paths):
+        return "find in table"
+    if paths and chosen.intent == "edit" and paths[0].endswith(DELIMITED):
+        return "edit table"
+    return "add" if chosen.intent == "edit" and chosen.label == "add_entry" else chosen.intent
 
 
 def may_be_for_keeping(chosen: IntentChosen) -> bool:
@@ -101,6 +114,11 @@ async def of_text(model: Model, question: str, owner: str, max_tokens: int | Non
         request = replace(request, messages=[*prefix("writing"), Message("user", question)])
         for label, share in (await choose(model, request, list(WRITING))).items():
             odds[WRITING[label]] += writing * share
+    if odds["chat"] >= HINTED and sum(odds[each] for each in ACTING) >= WORTH_ASKING:
+        request = replace(request, messages=[*prefix("doing"), Message("user", question)])
+        if (talk := (await choose(model, request, ["do_it", "explain"]))["explain"]) >= SURE:
+            odds = defaultdict(float, {name: share * (1 - talk) for name, share in odds.items()})
+            odds["chat"] += talk
     intent, runner_up, *_ = sorted(odds, key=lambda intent: -odds[intent])
     return IntentChosen(
         intent=intent,

@@ -16,7 +16,8 @@ from daat_locus.core.errors import Invalid
 from daat_locus.core.events import Ending
 from daat_locus.core.model import Finished, Function, FunctionCall, Message, Model, Request, Schema, object_schema
 from daat_locus.core.plan import Step
-from daat_locus.core.tool import Tool
+from daat_locus.core.tool import READ_ONLY, Tool
+from daat_locus.search.index import pieces
 
 DONE, THOUGHT = "Done.", "Thought: "
 OPENINGS: dict[Ending, str] = {"answer": "Answer:", "ask": "Ask:", "decline": "Decline:"}
@@ -99,16 +100,27 @@ class Written:
 
     def constrain(self, request: Request, options: Options) -> Request:
         tools = options.tools
-        calls = [self._call_rule(tool, options.opens) for tool in tools if not tool.fence or len(tool.parameters) > 1]
+        called = [tool for tool in tools if not tool.fence or len(tool.parameters) > 1]
+        calls = [self._call_rule(tool, bool(options.quoted)) for tool in called]
+        changes = [
+            rule for tool, rule in zip(called, calls, strict=True) if not tool.fence and not tool.effects <= READ_ONLY
+        ]
         # A model's last token often holds a line end too. Refused that, it would break the fence or add a call.
-        further = ' ("\\n" call)?' * (options.most_calls - 1)
+        further = f' ("\\n" change)~0..{options.most_calls - 1}' * bool(changes and options.most_calls > 1)
         moves = [f'call{further} "\\n"? "\\n"?'] * bool(calls)
         moves += [f"{_json(f'```{tool.fence}' + chr(10))} code /`\\n{{0,2}}/" for tool in tools if tool.fence]
         moves += [
             f"{_json(OPENINGS[ending])} {'TEXT' if ending == 'answer' else 'LINE'}" for ending in options.endings
         ] + [_json(DONE)] * options.has_acted
         start = f"start: {'THOUGHT ' * options.thinks}({' | '.join(moves)})"
-        rules = [start, *[f"call: {' | '.join(calls)}"] * bool(calls), LEXEMES]
+        passages = [f"%regex {_json({'substring_chunks': _escaped_pieces(text)})}" for text in options.quoted]
+        named = {
+            "call": calls,
+            "change": changes,
+            "PASSAGE": passages,
+            "QUOTED": [r'"\"" PASSAGE "\""'] * bool(passages),
+        }
+        rules = [start, *(f"{name}: {' | '.join(choices)}" for name, choices in named.items() if choices), LEXEMES]
         return replace(request, grammar="\n".join(rules))
 
     def _write_call(self, step: Step, is_alone: bool) -> str:
@@ -152,11 +164,11 @@ class Written:
             position += 2 * text.startswith(", ", position)
         return Step(tool=tool.name, args=args), position + 2
 
-    def _call_rule(self, tool: Tool, opens: Sequence[str]) -> str:
+    def _call_rule(self, tool: Tool, quotes: bool) -> str:
         def value(name: str) -> str:
             schema = {key: each for key, each in tool.parameters[name].items() if key not in ("default", "holds")}
-            if opens and name in tool.holding("opened"):
-                schema["enum"] = opens
+            if quotes and name in tool.holding("passage"):
+                return "QUOTED"
             if "enum" in schema:
                 return "(" + " | ".join(_json(_json(each)) for each in schema["enum"]) + ")"
             return TERMINALS.get(str(schema.get("type"))) or f"%json {_json(schema)}"
@@ -170,6 +182,10 @@ class Written:
             firsts = (f"{_json(f'{name}=')} {value(name)} {optional(others[n + 1 :])}" for n, name in enumerate(others))
             inside = f"({' | '.join(firsts)})?"
         return f'{_json(f"{tool.name}(")} {inside} ")"'
+
+
+def _escaped_pieces(text: str) -> list[str]:
+    return [_json(piece)[1:-1] for piece in pieces(text)]
 
 
 def _value(value: Any) -> str:

@@ -33,7 +33,7 @@ def _tool(conversation: Conversation) -> Tool | None:
 
 async def chance_of_a_fact(model: Model, conversation: Conversation, chosen: IntentChosen) -> float:
     turn = conversation.turn
-    if chosen.is_for_later or intent.is_surely(chosen, "calculate", "fix", "run", "create"):
+    if chosen.is_for_later or intent.is_surely(chosen, "calculate", "fix", "run", "create", "organize"):
         return 0
     is_private = not (conversation.shared or conversation.quoting or turn.queued.scheduled or turn.parts)
     fits = len(words(turn.text)) >= FEWEST_WORDS and len(turn.text) <= LONGEST

@@ -6,12 +6,14 @@ from dataclasses import dataclass
 from daat_locus.agent import intent
 from daat_locus.agent.conversation import Conversation
 from daat_locus.core.events import Doubt, Ending
-from daat_locus.core.tool import READ_ONLY, Tool
+from daat_locus.core.tool import Effect, Tool
 from daat_locus.core.turn import Attempt, Turn
 
 ENDINGS: tuple[Ending, ...] = ("answer", "ask", "decline")
 PLAIN_RESULT = 120
-LIKELY = 0.4
+LIKELY = 0.6
+# Told of these, a small model makes the same guess again.
+NEEDS_THE_PERSON = frozenset({Doubt.INVENTED, Doubt.AMBIGUOUS})
 
 
 @dataclass(frozen=True)
@@ -20,11 +22,19 @@ class Options:
     endings: Sequence[Ending] = ENDINGS
     has_acted: bool = False
     most_calls: int = 8
-    """Once it has begun a list, a small model goes on with whatever file comes next."""
-    opens: Sequence[str] = ()
-    """If there are any, the only files that it may open."""
+    """Only changes can follow the first. Once it has begun a list of reads, a small model goes on with any file."""
+    quoted: Sequence[str] = ()
+    """If there are any, the texts that a passage must come from."""
     thinks: bool = False
     """It first says in a line what it has found and will do."""
+
+
+def is_only_talk(conversation: Conversation) -> bool:
+    """Nothing suggests that a tool is needed. If a check finds otherwise, the next move has them all."""
+    turn, chosen = conversation.turn, conversation.turn.intents[-1]
+    survey = chosen.survey
+    has_hints = survey.previews or survey.notes or survey.tools or survey.schedules or chosen.skills
+    return intent.chance(chosen, "chat") >= LIKELY and not (has_hints or turn.attempts or conversation.quoting)
 
 
 def for_move(conversation: Conversation, small: bool) -> Options:
@@ -34,16 +44,29 @@ def for_move(conversation: Conversation, small: bool) -> Options:
         return Options(tools, has_acted=turn.has_acted)
     if last is None and chosen.is_for_later:
         return Options([t for t in tools if t.holding("time") or t.holding("opened")], ("ask",), most_calls=1)
-    if last is None and _is_in_the_dark(turn):
-        likely = [] if chosen.intent in ("organize", "delete") else chosen.survey.likely
-        opens = list(dict.fromkeys([*likely, *(name.rpartition("/")[0] for name in likely if "/" in name)]))
-        looking = [t for t in tools if t.holding("opened") or (t.group == "schedules" and t.effects <= READ_ONLY)]
-        return Options(looking, (), most_calls=1, opens=opens)
-    if intent.is_surely(chosen, "organize") and not any(call.failed for call in turn.calls):
-        tools = [t for t in tools if t.fence or t.effects <= READ_ONLY or any(e.is_for("organize") for e in t.examples)]
+    if last and last.judged and last.is_rejected and NEEDS_THE_PERSON.intersection(last.judged.doubts):
+        return Options([], ("ask",))
+    if not any(call.failed for call in turn.calls) and (last is None or chosen.intent == "organize"):
+        tools = [tool for tool in tools if _is_for_first_try(tool, conversation)]
+    if last is None and chosen.intent == "edit" and chosen.survey.previews:
+        is_whole = all(preview.is_whole for preview in chosen.survey.previews)
+        quoted = [preview.text for preview in chosen.survey.previews if is_whole]
+        return Options(tools, _endings(turn), quoted=quoted, thinks=True)
     is_open_ended = chosen.intent in ("calculate", "run") and not chosen.survey.named
+    is_open_ended |= bool(chosen.survey.located) and chosen.intent in intent.CHANGING
     thinks = not _is_settled(last, conversation) if last else is_open_ended
-    return Options(tools, _endings(turn), turn.has_acted, most_calls=1, thinks=thinks)
+    most_calls = Options.most_calls if chosen.intent == "organize" else 1
+    return Options(tools, _endings(turn), turn.has_acted, most_calls, thinks=thinks)
+
+
+def _is_for_first_try(tool: Tool, conversation: Conversation) -> bool:
+    """Of the tools that change files, those that the examples show. A program can do the work of any other."""
+    chosen = conversation.turn.intents[-1]
+    if tool.fence or tool.group or Effect.WRITES_WORKSPACE not in tool.effects or not tool.examples:
+        return True
+    return intent.chance(chosen, chosen.intent) < LIKELY or any(
+        example.is_for(intent.situation(chosen)) or not example.intent for example in tool.examples
+    )
 
 
 def _endings(turn: Turn) -> list[Ending]:
@@ -62,16 +85,6 @@ def _endings(turn: Turn) -> list[Ending]:
         "decline": is_shown or (is_doable and not (failures or is_unknown)),
     }
     return [ending for ending in ENDINGS if not barred.get(ending)]
-
-
-def _is_in_the_dark(turn: Turn) -> bool:
-    """The request is about files, and nothing that bears on it has been shown."""
-    chosen, survey = turn.intents[-1], turn.intents[-1].survey
-    is_noted = survey.notes and not survey.likely
-    has_seen = survey.previews or survey.named or survey.schedules or survey.tools or chosen.skills or is_noted
-    is_about_files = chosen.intent in intent.ABOUT_FILES or intent.chance(chosen, *intent.ABOUT_FILES) >= LIKELY
-    is_about_files |= chosen.intent in ("chat", "calculate", "outside") and bool(survey.likely)
-    return is_about_files and bool(survey.listing) and not has_seen
 
 
 def _is_settled(attempt: Attempt, conversation: Conversation) -> bool:

@@ -1,9 +1,11 @@
 """What a turn has read, and where in that an answer's words and figures stand."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from daat_locus.agent.conversation import Conversation
+from daat_locus.core.names import TABLES
 from daat_locus.core.text import URL, clip, inline
 from daat_locus.core.tool import Effect
 from daat_locus.core.turn import Turn
@@ -13,7 +15,6 @@ from daat_locus.search.splitting import sentences
 FIGURE = re.compile(r"\d+(?:[.,]\d+)*")
 LIST_NUMBER = re.compile(r"^\s*\d+[.)]\s", re.MULTILINE)
 PLACE = re.compile(r"^\[((?:page|slide|sheet|attachment|mail) [^\]\n]+)\]$", re.MULTILINE)
-TABLES = (".csv", ".tsv", ".xlsx", ".xls", ".ods", ".json")
 NAMED = 3
 
 
@@ -61,14 +62,16 @@ def figures(text: str) -> set[float]:
     return whole | {float(part) for part in re.findall(r"\d+", text)}
 
 
-def known_text(conversation: Conversation) -> str:
+def known_text(conversation: Conversation, without: Sequence[str] = ()) -> str:
+    """All that was said or read, but for what those files hold."""
     turn = conversation.turn
     survey = turn.intents[-1].survey
-    known = [*(source.text for source in seen(turn)), *survey.listing, *survey.matches, f"{turn.asked_at:%F %H:%M %I}"]
+    known = [source.text for source in seen(turn) if source.name not in without]
+    known += [*survey.listing, *survey.matches * (not without), f"{turn.asked_at:%F %H:%M %I}"]
     known += [
         f"{each.text} {each.queued.quoted} {each.ended.answer if each.ended else ''}" for each in conversation.turns
     ]
-    known += [call.finished.output for call in turn.calls if call.finished]
+    known += [call.finished.output for call in turn.calls if call.finished and (call.failed or not without)]
     known += [attempt.refusal.feedback for attempt in turn.attempts if attempt.refusal]
     return "\n".join([*known, *conversation.profile, turn.intents[-1].skills])
 
@@ -102,7 +105,7 @@ def citation(answer: str, turn: Turn) -> str:
     name, line = found
     above = next(source.text for source in seen(turn) if source.name == name and line in source.text).partition(line)[0]
     place = "".join(f", {each}" for each in PLACE.findall(above)[-1:])
-    is_quotable = not name.lower().endswith(TABLES) and line.strip() not in answer
+    is_quotable = not name.lower().endswith((*TABLES, ".json")) and line.strip() not in answer
     return f"From `{name}`{place}" + (f": {inline(clip(line.strip(), 300))}" if is_quotable else ".")
 
 

@@ -2,19 +2,22 @@
 
 import re
 from collections import Counter
+from itertools import product
 
 from daat_locus.agent import intent, sources
 from daat_locus.agent.conversation import Conversation
 from daat_locus.core import changes
 from daat_locus.core.events import Change, Doubt
+from daat_locus.core.names import DELIMITED
 from daat_locus.core.text import listed
 from daat_locus.core.turn import Turn
 from daat_locus.search.index import rank, weight
 
 UNLIKELY_CHANGE, UNLIKELY_LOSS = 0.1, 0.05
 DATE_OR_TIME = re.compile(r"\d{1,4}[-/.]\d\d?[-/.]\d{1,4}|\d\d?:\d\d")
+CELL_END = re.compile(r"[,;\t|]")
 ADDRESS = re.compile(r"[\w.+-]{1,64}@[\w-]{1,64}(?:\.[\w-]{1,64})+")
-CHECKED_FILES, CHECKED_LINES = 10, 50
+CHECKED_FILES, CHECKED_LINES, MOST_FIGURES = 10, 50, 40
 # Counts, days and list numbers are too common to tell anything.
 SMALLEST_TELLING = 13
 TELLING_WORD = 0.3
@@ -61,9 +64,28 @@ def _invented(conversation: Conversation, draft: list[Change]) -> list[str]:
         address for address in dict.fromkeys(ADDRESS.findall(added)) if address.casefold() not in known.casefold()
     ]
     if turn.intents[-1].intent in ("edit", "keep"):
+        # A new row's figure may be a copy of another row's.
+        is_new_row = all(change.path.lower().endswith(DELIMITED) and not change.lines_removed for change in shown)
+        known = sources.known_text(conversation, [change.path for change in shown] * is_new_row)
         figures = sources.unfounded(DATE_OR_TIME.sub(" ", added), sources.figures(known))
-        values += [figure for figure in figures if max(sources.figures(figure)) >= SMALLEST_TELLING]
+        values += [figure for figure in figures if _is_telling(figure) and not _follows(figure, conversation, shown)]
     return [value for value in values if value in typed]
+
+
+def _is_telling(figure: str) -> bool:
+    return not 0 < max(sources.figures(figure)) < SMALLEST_TELLING
+
+
+def _follows(figure: str, conversation: Conversation, made: list[Change]) -> bool:
+    """Whether one step of arithmetic leads to it, from a figure of the request and one that was there."""
+    said = list(sources.figures(conversation.turn.text))[:MOST_FIGURES]
+    around = "\n".join(line for change in made for mark in "- " for line in _lines(change, mark))
+    old = list(sources.figures(around))[:MOST_FIGURES]
+    results = {value + 1 for value in old}  # the next number of a series
+    for first, second in product([*old, *said], said):
+        share = first * second / 100
+        results |= {first + second, abs(first - second), first * second, first + share, first - share}
+    return not sources.unfounded(figure, results - {0})
 
 
 def _rivals(conversation: Conversation, draft: list[Change]) -> list[str]:
@@ -77,8 +99,19 @@ def _rivals(conversation: Conversation, draft: list[Change]) -> list[str]:
     taken = _lines(change, "-")
     lines = [line for source in sources.seen(turn) if source.name == change.path for line in source.text.split("\n")]
     # In prose, two lines that share the request's words are no sign of anything.
-    is_table = change.path.lower().endswith((".csv", ".tsv"))
-    return _equals(turn, taken[0], lines) if len(taken) == 1 and is_table and taken[0] in lines[1:] else []
+    is_table = change.path.lower().endswith(DELIMITED)
+    is_one_meant = len(taken) == 1 or _are_made_alike(taken, _lines(change, "+"))
+    return _equals(turn, taken[0], lines) if is_one_meant and is_table and taken[0] in lines[1:] else []
+
+
+def _are_made_alike(old: list[str], new: list[str]) -> bool:
+    """Rows that each had a text of their own in some column now all have the same."""
+    if not 1 < len(old) == len(new):
+        return False
+    before, after = ([set(CELL_END.split(line)) for line in lines] for lines in (old, new))
+    lost, gained = ([a - b for a, b in zip(*pair, strict=True)] for pair in ((before, after), (after, before)))
+    is_text = any(not sources.FIGURE.fullmatch(cell) for cell in set.intersection(*gained))
+    return is_text and not set.intersection(*lost)
 
 
 def _equals(turn: Turn, chosen: str, others: list[str]) -> list[str]:

@@ -59,6 +59,8 @@ class Survey(BaseModel, extra="allow"):
     """File names, and "folder/ (N files)" where they are too many."""
     named: list[str] = []
     """The files whose whole name stands in the request."""
+    located: list[str] = []
+    """The files and folders that a small model said it needs."""
     previews: list[Preview] = []
     matches: list[str] = []
     """Other files that hold words of the request, each with its best line."""

@@ -5,7 +5,7 @@ from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 from functools import cached_property
-from typing import Annotated, Any, Literal, get_type_hints
+from typing import Annotated, Any, Literal, get_args, get_type_hints
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
@@ -31,6 +31,9 @@ Group = Literal["", "notes", "schedules", "skills", "mcp"]
 Intent = Literal[
     "chat", "calculate", "find", "edit", "create", "organize", "delete", "fix", "run", "keep", "web", "outside"
 ]
+# These have examples of their own.
+Situation = Intent | Literal["find in table", "edit table", "add"]
+SITUATIONS: tuple[str, ...] = tuple(name for names in get_args(Situation) for name in get_args(names))
 READ_ONLY = frozenset({Effect.READS, Effect.RUNS_CODE, Effect.READS_WEB})
 LASTING = frozenset({Effect.OUTSIDE, Effect.KEEPS})
 
@@ -39,6 +42,7 @@ Name = Annotated[str, Field(min_length=1, max_length=4000)]
 Url = Annotated[Name, Field(json_schema_extra={"holds": "url"})]
 WebQuery = Annotated[str, Field(min_length=1, max_length=200, json_schema_extra={"holds": "web_query"})]
 Opened = Annotated[Name, Field(json_schema_extra={"holds": "opened"})]
+Passage = Annotated[Name, Field(json_schema_extra={"holds": "passage"})]
 Time = Annotated[str, Field(min_length=1, max_length=400, json_schema_extra={"holds": "time"})]
 Outdated = Annotated[str, Field(json_schema_extra={"holds": "outdated"})]
 KeptText = Annotated[str, Field(min_length=1, json_schema_extra={"holds": "kept_text"})]
@@ -133,9 +137,9 @@ def said(text: str, *edits: NoteEdit | ScheduleEdit) -> ToolResult:
 
 @dataclass(frozen=True)
 class Example:
-    """A worked job for a small model, shown for some intents, or for every one if that is None."""
+    """A worked job for a small model, shown in some situations, or for every one if that is None."""
 
-    intent: Intent | tuple[Intent, ...] | None
+    intent: Situation | tuple[Situation, ...] | None
     files: str
     request: str
     exchanges: Sequence[str]

@@ -168,6 +168,12 @@ class Turn:
         return frozenset(shown).union(*(call.finished.sources for call in self.calls if call.finished))
 
     @property
+    def touched(self) -> list[str]:
+        """The files that it changed, then those that it read."""
+        changed = [change.path for change in net_changes(self.changes) if change.after and change.after.kind == "file"]
+        return list(dict.fromkeys([*changed, *sorted(self.seen)]))
+
+    @property
     def seen_whole(self) -> frozenset[str]:
         shown = [preview.path for chosen in self.intents[-1:] for preview in chosen.survey.previews if preview.is_whole]
         results = [call.finished for call in self.calls if call.finished and call.finished.is_whole]

@@ -8,7 +8,7 @@ from itertools import islice
 from pathlib import Path
 
 from daat_locus.core.errors import Problem
-from daat_locus.core.names import under
+from daat_locus.core.names import SHEETS, under
 from daat_locus.core.text import clip
 from daat_locus.core.turn import Turn
 from daat_locus.notes.notebook import Notebook
@@ -42,7 +42,7 @@ def of_document(name: str, stamp: str, document: Document) -> Entry:
     title = " ".join(re.split(r"[\W_]+", name)).strip()
     has_places = len(document.parts) > 1
     found = ((place * has_places, text) for place, part in document.parts for text in passages(part))
-    is_prose = name.lower().endswith(PROSE) and not name.lower().endswith(documents.SHEETS)
+    is_prose = name.lower().endswith(PROSE) and not name.lower().endswith(SHEETS)
     return Entry(
         name,
         stamp + UNFINISHED * document.has_scans_left,

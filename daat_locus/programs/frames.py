@@ -56,11 +56,9 @@ def save_table(frame: Any, path: str | Path) -> None:
     model = path if is_replaced else source if source.suffix.lower() in DELIMITED and source.is_file() else None
     separator = "" if model and model.suffix.lower() == suffix else "\t" if suffix == ".tsv" else ","
     table = _open(model) if model else writing.blank_table(header, separator)
-    above, below = writing.surroundings(table) if is_replaced and set(header) & set(table.header) else ("", "")
-    lines = writing.rewritten(table, header, list(zip(frame.index, values, strict=True)), separator)
-    content = "".join([above, writing.header_line(table, header, separator), *lines, below])
+    content = writing.whole_text(table, header, list(zip(frame.index, values, strict=True)), separator, is_replaced)
     path.write_bytes(text.encoded(content, table.grid.encoding, str(path)))
-    if below and table.apart:
+    if is_replaced and table.apart:
         print("Its total rows were kept at the end as they were, and not worked out again.")
 
 

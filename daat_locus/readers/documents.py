@@ -6,12 +6,12 @@ from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
+from daat_locus.core.names import SHEETS
 from daat_locus.readers.document import Document, Options
 from daat_locus.readers.text import decode, with_plain_line_ends
 
 PICTURES = (".jpg", ".jpeg", ".png", ".webp", ".tif", ".tiff", ".bmp")
 ARCHIVES = (".zip", ".tar", ".tgz", ".tar.gz", ".tar.bz2", ".tar.xz")
-SHEETS = (".xlsx", ".xlsm", ".xls", ".ods")
 MARKUP = (".html", ".htm", ".eml", ".mbox", ".ics")
 """These are text files too, so they can be edited."""
 READERS = {

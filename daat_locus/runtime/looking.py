@@ -4,28 +4,32 @@ import asyncio
 from collections.abc import Iterable
 from contextlib import suppress
 
-from daat_locus.agent import intent
+from daat_locus.agent import intent, locating
 from daat_locus.agent.conversation import Conversation
 from daat_locus.core.errors import Problem
 from daat_locus.core.events import IntentChosen
 from daat_locus.core.model import Model
+from daat_locus.core.names import TABLES
 from daat_locus.core.plan import Preview, Survey
 from daat_locus.core.text import clip
 from daat_locus.core.tool import Occasion, ScheduleEdit, Tool
 from daat_locus.indexing.indexer import Indexer
+from daat_locus.readers.documents import ARCHIVES
 from daat_locus.rehearsal.workspace import Workspace
 from daat_locus.runtime.recall import Recall
 from daat_locus.schedules.book import Schedules, describe
 from daat_locus.search import files
 from daat_locus.search.index import is_telling, leading, rank, weight, words
 from daat_locus.search.store import FAIR, STRONG, WEAK, Found, near_best
-from daat_locus.tools.previews import ROOM, TABLES, preview, reading_of
+from daat_locus.tools.previews import ROOM, folder_preview, preview, reading_of
 from daat_locus.tools.text_files import omission
 
 READ_REQUEST = 2000
 TELLING_MATCH, CLEAR_LEAD = 0.6, 0.12
 SHOWN_SCHEDULES, LONGEST_CONCERN = 6, 160
 ELSEWHERE = ("chat", "calculate", "keep", "web", "outside")
+ARRANGING = ("organize", "delete")
+LIKELY_FILES = 0.4
 MOST_NAMED, MATCHES, SHOWN_LINE = 20, 3, 70
 # Each by whether the model is small.
 OFFERED_TOOLS = {True: 3, False: 8}
@@ -42,7 +46,7 @@ class Look:
         self._chosen, self._model, self._small, turn = chosen, model, model.profile.small, conversation.turn
         self._text = turn.text[:READ_REQUEST]
         self._occasion = Occasion(request=self._text, timezone=turn.queued.timezone or "UTC")
-        self._recent = [name for each in conversation.turns[-2:-1] for name in sorted(each.seen)[:MOST_NAMED]]
+        self._recent = [name for each in conversation.turns[-2:-1] for name in each.touched[:MOST_NAMED]]
 
     async def survey(self, recall: Recall, schedules: Schedules) -> Survey:
         workspace, conversation = self._workspace, self._conversation
@@ -63,8 +67,10 @@ class Look:
         if is_timed or follows_one or intent.may_be_for_keeping(self._chosen):
             found.schedules = self._schedules(schedules)
         hits = hits if best >= (max(noted, STRONG) if is_timed else noted) else []
-        await (self._show_named(found) if found.named else self._show_hits(found, hits))
-        found.concerns = _concerns(conversation.profile, found.previews) if self._is_asking else []
+        if not found.named:
+            await self._show_hits(found, hits)
+        elif not intent.is_surely(self._chosen, *ARRANGING):
+            found.previews = await self._previews_of(found.named[: PREVIEWS[self._small]])
         # Reading is most of a turn's time, so file names are left out where they cannot help.
         is_quoted = found.previews and not found.named and best >= STRONG and found.previews[0].rest
         is_answered = is_quoted or (found.notes and best < WEAK and intent.chance(self._chosen, *intent.CHANGING) < 0.5)
@@ -75,8 +81,12 @@ class Look:
                 *found.named,
                 *set(self._recent).intersection(names),
                 *(hit.name for hit in hits[:1] if hit.score >= WEAK),
+                *found.likely,
             ]
             found.listing = await asyncio.to_thread(self._listing, names, wanted)
+        if self._model.profile.is_guided and self._is_in_the_dark(found):
+            await self._locate(found)
+        found.concerns = _concerns(conversation.profile, found.previews) if self._is_asking else []
         found.tools = _matching_tools(conversation.tools.values(), self._text)[: OFFERED_TOOLS[self._small]]
         return found
 
@@ -88,18 +98,43 @@ class Look:
         chosen = [*(each for each in found if each.id in recent), *(found[row] for row in hits)]
         return list(dict.fromkeys(f"- {clip(describe(each), 300)}" for each in chosen))[:SHOWN_SCHEDULES]
 
-    async def _show_named(self, found: Survey) -> None:
-        for name in found.named[: PREVIEWS[self._small] * (not intent.is_surely(self._chosen, "organize", "delete"))]:
+    def _is_in_the_dark(self, found: Survey) -> bool:
+        """The request may be about files, and nothing that bears on it has been found."""
+        chosen, is_noted = self._chosen, found.notes and not found.likely
+        if found.previews or found.named or found.schedules or is_noted or chosen.is_for_later or not found.listing:
+            return False
+        is_about_files = (
+            chosen.intent in intent.ABOUT_FILES or intent.chance(chosen, *intent.ABOUT_FILES) >= LIKELY_FILES
+        )
+        return is_about_files or (chosen.intent in ("chat", "calculate", "outside") and bool(found.likely))
+
+    async def _locate(self, found: Survey) -> None:
+        found.located = await locating.locate(self._model, self._conversation, found.listing, found.matches)
+        names = found.located
+        if self._chosen.intent in ARRANGING:  # what matters is which other files are there
+            names = [name if name.lower().endswith(ARCHIVES) else f"{name.rpartition('/')[0]}/" for name in names]
+        found.previews = await self._previews_of([name for name in dict.fromkeys(names) if name != "/"])
+        if found.located:
+            found.matches = []
+
+    async def _previews_of(self, names: list[str]) -> list[Preview]:
+        previews = []
+        for name in names:
             try:
-                shown = await self._preview(name)
+                shown = await (
+                    asyncio.to_thread(folder_preview, self._workspace, name, self._occasion)
+                    if name.endswith("/")
+                    else self._preview(name)
+                )
             except (Problem, OSError) as problem:
-                found.previews.append(Preview(path=name, text=str(problem)))
+                previews.append(Preview(path=name, text=str(problem)))
                 continue
             hits = (
                 await self._index.in_file(self._workspace, name, self._text) if shown.rest and self._is_asking else []
             )
             is_telling = hits and hits[0].score >= FAIR and not hits[0].omitted
-            found.previews.append(self._passages(near_best(hits))[0] if is_telling else shown)
+            previews.append(self._passages(near_best(hits))[0] if is_telling else shown)
+        return previews
 
     async def _show_hits(self, found: Survey, hits: list[Found]) -> None:
         is_elsewhere = self._chosen.intent in ELSEWHERE and self._chosen.intent != "keep"
@@ -111,7 +146,7 @@ class Look:
         if firsts and self._is_asking:
             if firsts[0].size > ROOM and not firsts[0].name.lower().endswith(TABLES):
                 found.previews = self._passages(hits) if found.likely else []
-            elif found.likely and all(other.score < firsts[0].score - CLEAR_LEAD for other in firsts[1:]):
+            elif found.likely and not self._model.profile.is_guided and _leads_clearly(firsts):
                 with suppress(Problem, OSError):
                     found.previews = [await self._preview(firsts[0].name)]
         shown = {each.path for each in found.previews}
@@ -148,6 +183,10 @@ class Look:
         return listing + [
             f"{each}/.git/".lstrip("/") for each in folders if (self._workspace.root / each / ".git").exists()
         ]
+
+
+def _leads_clearly(hits: list[Found]) -> bool:
+    return all(other.score < hits[0].score - CLEAR_LEAD for other in hits[1:])
 
 
 def _concerns(profile: Iterable[str], previews: list[Preview]) -> list[tuple[str, str]]:

@@ -2,13 +2,12 @@
 
 from collections.abc import Mapping
 from contextlib import suppress
-from typing import get_args
 
-from daat_locus.agent import context, digest, dividing, intent, judge, noting, reminding, rephraser, timing
+from daat_locus.agent import context, digest, dividing, intent, judge, locating, noting, reminding, rephraser, timing
 from daat_locus.agent.conversation import Conversation
 from daat_locus.core.errors import ContextOverflow
 from daat_locus.core.model import Message, Request, Role, complete
-from daat_locus.core.tool import Intent, Tool
+from daat_locus.core.tool import SITUATIONS, Tool
 from daat_locus.providers.models import Models
 
 
@@ -18,7 +17,10 @@ async def warm_up(models: Models, tools: Mapping[str, Tool], persona: str) -> No
     prefixes: list[tuple[Role, list[Message]]] = [
         ("intent", intent.prefix()),
         ("intent", intent.prefix("writing")),
-        *(("planner", context.prefix(loaded["planner"], blank, name)) for name in get_args(Intent)),
+        ("intent", intent.prefix("doing")),
+        ("executor", context.talk_prefix(persona)),
+        ("planner", locating.prefix()),
+        *(("planner", context.prefix(loaded["planner"], blank, name)) for name in SITUATIONS),
         *(("judge", judge.prefix(question)) for question in judge.QUESTIONS),
         ("planner", timing.prefix()),
         ("planner", reminding.prefix()),

@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
+from collections.abc import Sequence
 from pathlib import Path
 
 from daat_locus.search.index import weight, words
@@ -48,3 +49,20 @@ def outline(names: list[str], room: int, wanted: list[str]) -> list[str]:
         else:
             entries += [*files[:1], f"{folder}/ ({len(files)} files)".lstrip("/")]
     return list(dict.fromkeys([*sorted(entries), *wanted]))
+
+
+def is_counted(entry: str) -> bool:
+    """Whether an entry of an outline stands for a folder's files."""
+    return bool(re.search(r"(?:^|/ ?)\(\d+ files\)$", entry.lstrip()))
+
+
+def folders_of(entries: Sequence[str]) -> list[str]:
+    folders = (entry.removesuffix("/").rpartition("/")[0] for entry in entries)
+    return [f"{folder}/" for folder in dict.fromkeys(folders) if folder]
+
+
+def around(entries: Sequence[str], chosen: Sequence[str]) -> list[str]:
+    """Those in the same folders as the chosen ones, and the other folders by name."""
+    near = {name.rpartition("/")[0] for name in chosen}
+    beside = [entry for entry in entries if entry.removesuffix("/").rpartition("/")[0] in near]
+    return beside + [folder for folder in folders_of(entries) if folder[:-1] not in near]

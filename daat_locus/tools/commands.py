@@ -38,6 +38,8 @@ async def _run(workspace: Workspace, occasion: Occasion, command: list[str], sou
             parts.append((await preview(workspace, name, occasion, 300)).text)
     if URL.search(source) and Effect.NETWORK not in workspace.effects:
         parts.append("Programs are offline. Use the web tools, or say that you cannot find this out.")
+    if "NameError" in output:
+        parts.append("Each program starts afresh, with no variable of an earlier one.")
     if "Read-only file system" in output:
         parts.append("Only the workspace and $TMPDIR can be written to.")
     if "No such file" in output:
@@ -66,8 +68,8 @@ class Python(Arguments):
             "",
             "7 jars at 6.35 each, less 15%?",
             [
-                "Thought: The price is 7 times 6.35, and 85% of that is left.\n"
-                "```python\nprint(round(7 * 6.35 * 0.85, 2))\n```",
+                "Thought: The price is 7 times 6.35, and 85% of that is left.\n```python\nprint(round(7 * "
+                "6.35 * 0.85, 2))\n```",
                 "37.78",
                 "Answer: 7 jars come to 37.78 after the discount.",
             ],
@@ -77,60 +79,56 @@ class Python(Arguments):
             "",
             "che giorno della settimana sarà tra 45 giorni?",
             [
-                "Thought: I add 45 days to today.\n"
-                '```python\nprint((date.today() + timedelta(days=45)).strftime("%A %d %B %Y"))\n```',
+                "Thought: I add 45 days to today.\n```python\nprint((date.today() + "
+                'timedelta(days=45)).strftime("%A %d %B %Y"))\n```',
                 "Friday 28 November 2025",
                 "Answer: Sarà venerdì 28 novembre 2025.",
             ],
         ),
         Example(
-            "calculate",
-            "kiln/: firing.md, glazes.txt",
+            ("calculate", "find"),
+            "",
             "how much silica and clay for 2.5 batches of the celadon",
             [
-                'Thought: The amounts should be in the glaze file.\nread("kiln/glazes.txt")',
-                "Celadon, one batch: clay 420 g, silica 310 g\nTenmoku, one batch: silica 260 g",
                 "Thought: One batch of celadon takes 310 g of silica and 420 g of clay. I scale both.\n"
                 '```python\nprint("silica", 310 * 2.5)\nprint("clay", 420 * 2.5)\n```',
                 "silica 775.0\nclay 1050.0",
                 "Answer: 775 g of silica and 1050 g of clay.",
             ],
+            shown="kiln/glazes.txt:\nCeladon, one batch: clay 420 g, silica 310 g\nTenmoku, one batch: silica 260 g",
         ),
         Example(
             "find",
-            "boat/: engine-log.md, mooring.txt",
-            "what did each month's running cost me in diesel",
+            "",
+            "which month's running cost me more in diesel, and by how much",
             [
-                'read("boat/engine-log.md")',
-                "Diesel: 1.80 an hour\n3 May: ran 2.5 h\n9 May: ran 4 h\n2 June: ran 3 h",
-                "Thought: May has 2.5 and 4 hours, June has 3, and an hour costs 1.80.\n"
-                '```python\nprint("May", (2.5 + 4) * 1.80)\nprint("June", 3 * 1.80)\n```',
-                "May 11.7\nJune 5.4",
-                "Answer: 11.70 in May and 5.40 in June.",
+                '```python\ncosts = {"May": (2.5 + 4) * 1.80, "June": 3 * 1.80}\nprint(costs, "most:", '
+                'max(costs, key=costs.get), "by", round(abs(costs["May"] - costs["June"]), 2))\n```',
+                "{'May': 11.7, 'June': 5.4} most: May by 6.3",
+                "Answer: May, by 6.30: it cost 11.70, and June 5.40.",
             ],
+            shown="boat/engine-log.md:\nDiesel: 1.80 an hour\n3 May: ran 2.5 h\n9 May: ran 4 h\n2 June: ran 3 h",
         ),
         Example(
-            "edit",
-            "stall/: prices.csv, sign.txt",
-            "everything in wax goes up by 50 cents",
+            "find",
+            "",
+            "how long is the average line of my song?",
             [
-                'read("stall/prices.csv")',
-                "item,range,price\ncandle,wax,3.00\njar,honey,6.00\npolish,wax,4.20",
-                "Thought: The rows whose range is wax get a new price, which a program can work out.\n"
-                '```python\ndf = load_table("stall/prices.csv")\ndf.loc[df["range"] == "wax", "price"] += 0.5\n'
-                'save_table(df, "stall/prices.csv")\n```',
-                "Changed `stall/prices.csv` (2 lines added, 2 removed).",
-                "Done.",
+                '```python\nlines = [line for line in read("choir/song.txt").splitlines() if line.strip()]\n'
+                "print(statistics.mean(len(line.split()) for line in lines))\n```",
+                "6.5",
+                "Answer: 6.5 words.",
             ],
+            shown="choir/song.txt (part of 90 lines):\nThe tide goes out at break of day\n…",
         ),
         Example(
-            "create",
-            "boat/: engine-log.md, mooring.txt",
+            ("create", "edit"),
+            "",
             "pull the lines about oil from engine-log.md into boat/oil.md, newest first",
             [
-                '```python\nlines = read("boat/engine-log.md").splitlines()\n'
-                'oil = [line for line in lines if "oil" in line.lower()]\n'
-                'write("boat/oil.md", "\\n".join(reversed(oil)) + "\\n")\n```',
+                "Thought: I have seen only part of the file, so a program goes through its lines.\n```python\n"
+                'lines = read("boat/engine-log.md").splitlines()\noil = [line for line in lines if "oil" in '
+                'line.lower()]\nwrite("boat/oil.md", "\\n".join(reversed(oil)) + "\\n")\n```',
                 "Created `boat/oil.md`.\n+2 July: ran 1 h, oil changed\n+9 May: ran 4 h, oil low",
                 "Done.",
             ],
@@ -138,41 +136,59 @@ class Python(Arguments):
         ),
         Example(
             "organize",
-            "parts/: alto_ave.mid, bass_ave.mid, index.txt",
-            "give each voice its own subfolder in parts, but not for what i added today",
+            "parts/: alto_ave.mid, bass_ave.mid",
+            "give each voice its own subfolder in parts, but not for what i added this week",
             [
-                'read("parts")',
-                "3 files in parts\nparts/alto_ave.mid, 910 bytes, 9 days old (2025-10-05)\n"
-                "parts/bass_ave.mid, 870 bytes, today\nparts/index.txt, 31 bytes, today",
-                "Thought: The voice is the start of each .mid name. Files of today stay.\n"
-                '```python\nfor p in list(Path("parts").glob("*.mid")):\n'
-                "    days = (time.time() - p.stat().st_mtime) / 86400\n"
-                '    if days >= 1:\n        move(p, p.parent / p.name.split("_")[0] / p.name)\n```',
+                "Thought: The voice is the start of each name. A program tests each file's age.\n```python\n"
+                'for p in list(Path("parts").glob("*.*")):\n    days = (time.time() - p.stat().st_mtime) / '
+                '86400\n    if days > 7:\n        move(p, p.parent / p.name.split("_")[0] / p.name)\n```',
                 "Moved `parts/alto_ave.mid` to `parts/alto/alto_ave.mid`.",
+                "Done.",
+            ],
+            shown="2 files in parts\nparts/alto_ave.mid, 910 bytes, 9 days old (2025-10-05)\nparts/bass_ave.mid, "
+            "870 bytes, today",
+        ),
+        Example(
+            "organize",
+            "old/: kiln-2024.zip\nkiln/",
+            "open that zip up in a folder of its own",
+            [
+                '```python\nunpack("old/kiln-2024.zip", "old/kiln-2024")\n```',
+                "Created `old/kiln-2024/firing.md`.",
+                "Done.",
+            ],
+        ),
+        Example(
+            ("organize", "create"),
+            "hives/: north.md, south.md",
+            "bundle the hive notes up for me",
+            [
+                '```python\npack("hives", "hives.zip")\n```',
+                "Created `hives.zip`.",
                 "Done.",
             ],
         ),
         Example(
             "delete",
-            "audio/: a1.wav, a2.wav, b1.wav",
+            "",
             "lösch die Aufnahmen unter 2 kB, außer denen von heute",
             [
-                'read("audio")',
-                "3 files in audio\naudio/a1.wav, 5120 bytes, 40 days old (2025-09-04)\n"
-                "audio/a2.wav, 960 bytes, 9 days old (2025-10-05)\naudio/b1.wav, 44 bytes, today",
-                "Thought: Two conditions: under 2000 bytes, and at least 1 day old. A program tests each file.\n"
-                '```python\nfor p in list(Path("audio").glob("*.wav")):\n'
-                "    days = (time.time() - p.stat().st_mtime) / 86400\n"
-                "    if p.stat().st_size < 2000 and days >= 1:\n        p.unlink()\n```",
+                "Thought: Two conditions: under 2000 bytes, and at least 1 day old. A program tests each "
+                'file.\n```python\nfor p in list(Path("audio").glob("*.*")):\n    days = (time.time() - '
+                "p.stat().st_mtime) / 86400\n    if p.stat().st_size < 2000 and days >= 1:\n        "
+                "p.unlink()\n```",
                 "Deleted `audio/a2.wav`.",
                 "Done.",
             ],
+            shown="3 files in audio\naudio/a1.wav, 5120 bytes, 40 days old (2025-09-04)\naudio/a2.wav, 960 bytes, 9 "
+            "days old (2025-10-05)\naudio/b1.wav, 44 bytes, today",
         ),
     ],
 )
 async def python(args: Python, workspace: Workspace, occasion: Occasion) -> ToolResult:
     """Run Python, for calculations and for any job on files. Print what you need to know. Common modules are
-    imported. It has read, write, move, copy and delete, load_table(path) for a DataFrame, and save_table(df, path)."""
+    imported. It has read, write, move, copy, delete, pack(paths, archive), unpack(archive, to, only=name),
+    load_table(path) for a DataFrame, and save_table(df, path)."""
     try:
         ast.parse(args.code)
     except (SyntaxError, ValueError) as error:
@@ -199,8 +215,6 @@ class Shell(Arguments):
             "tides/: check.sh, tide.py",
             "the tide check is unhappy, sort it out",
             [
-                'read("tides/check.sh")',
-                "python3 tide.py --check",
                 "Thought: I run it first, to see the error.\n```bash\ncd tides && bash check.sh\n```",
                 "feet(1) gave 0.3, wanted 3.3\nIt failed with exit code 1.",
                 'Thought: The fault is in feet(), so I read its source.\nread("tides/tide.py")',
@@ -212,6 +226,7 @@ class Shell(Arguments):
                 "all good",
                 "Done.",
             ],
+            shown="tides/check.sh:\npython3 tide.py --check",
         ),
         Example(
             "run",

@@ -8,8 +8,9 @@ from contextlib import suppress
 
 from daat_locus.core import lists
 from daat_locus.core.errors import Invalid
+from daat_locus.core.names import DELIMITED
 from daat_locus.core.text import clip
-from daat_locus.core.tool import Arguments, Effect, Example, Name, Occasion, ToolResult, tool
+from daat_locus.core.tool import Arguments, Effect, Example, Name, Occasion, Passage, ToolResult, tool
 from daat_locus.readers.tables import writing
 from daat_locus.readers.text import split_lines, with_plain_line_ends
 from daat_locus.rehearsal.workspace import Workspace
@@ -19,7 +20,7 @@ from daat_locus.tools.text_files import rewrite
 SHOWN_LINES = 5
 COMPARED_LINES = 5000
 PROSE = (".md", ".txt", ".org")
-DELIMITED, LARGEST_PARSED = (".csv", ".tsv"), 4 << 20
+LARGEST_PARSED = 4 << 20
 
 
 def _whole_lines(text: str) -> str:
@@ -42,43 +43,39 @@ class Write(Arguments):
         Example(
             "create",
             "boat/: mooring.txt, engine-log.md",
-            "short note to the yard asking them to move my boat to a dry shed, save it with the boat stuff",
+            "short note to the yard asking them to move my boat to a dry shed by 3 nov, save it with the boat stuff",
             [
-                'read("boat/mooring.txt")',
-                "Summer: buoy 12\nWinter: shed C, Harker's yard",
-                "Thought: The boat is in shed C at Harker's yard. The note goes in a new file in boat/.\n"
-                'write("boat/note-to-yard.txt", """Dear Harker\'s yard,\n\nCould you please move my boat from shed C '
-                'to a dry shed?\n\nThank you.""")',
+                "Thought: The note names the yard, shed C and 3 November. It goes in a new file in boat/.\n"
+                'write("boat/note-to-yard.txt", """Dear Harker\'s yard,\n\nMy boat is in shed C. Could you '
+                'please move it to a dry shed by 3 November?\n\nThank you.""")',
                 "Created `boat/note-to-yard.txt`.",
                 "Done.",
             ],
+            shown="boat/mooring.txt:\nSummer: buoy 12\nWinter: shed C, Harker's yard",
         ),
         Example(
-            ("create", "edit"),
+            "create",
             "stall/: prices.csv, sign.txt",
             "fais une version de l'affiche en majuscules et sans le prix, fair.txt",
             [
-                'read("stall/sign.txt")',
-                "Local honey\n6 a jar\nCash only",
-                "Thought: The new file stall/fair.txt gets each line in capitals, without the price line. "
-                'The original stays.\nwrite("stall/fair.txt", """LOCAL HONEY\nCASH ONLY""")',
+                "Thought: The new file stall/fair.txt gets each line in capitals, without the price line. The "
+                'original stays.\nwrite("stall/fair.txt", """LOCAL HONEY\nCASH ONLY""")',
                 "Created `stall/fair.txt`.",
                 "Done.",
             ],
+            shown="stall/sign.txt:\nLocal honey\n6 a jar\nCash only",
         ),
         Example(
             "edit",
-            "boat/: checks.md, mooring.txt",
-            "metti la lista dei controlli al passato, li ho fatti",
+            "",
+            "reescribe la lista de controles en pasado, ya los hice",
             [
-                'read("boat/checks.md")',
-                "# Before launch\n- Grease the winch\n- Flares: in date\n- Test the pump\n- Coil the lines",
-                "Thought: Several lines change, so I write the whole file again and keep the rest as it is.\n"
-                'write("boat/checks.md", """# Before launch\n- Greased the winch\n- Flares: in date\n'
-                '- Tested the pump\n- Coiled the lines""")',
+                'Thought: Each line is reworded, so I write the whole file again.\nwrite("boat/checks.md", '
+                '"""# Before launch\n- Greased the winch\n- Tested the pump\n- Coiled the lines""")',
                 "Changed `boat/checks.md` (3 lines added, 3 removed).",
                 "Done.",
             ],
+            shown="boat/checks.md:\n# Before launch\n- Grease the winch\n- Test the pump\n- Coil the lines",
         ),
     ],
 )
@@ -108,24 +105,37 @@ class Append(Arguments):
     Effect.WRITES_WORKSPACE,
     examples=[
         Example(
-            ("edit", "create"),
-            "choir/: members.csv, rota.md",
-            "Ines Vale has joined the choir, she's an alto",
+            ("edit", "add"),
+            "",
+            "there's a new mark, the wreck, at bearing 210",
             [
-                'read("choir/members.csv")',
-                "surname;name;voice;paid\nOkoro;Ugo;bass;yes\nLind;Bodil;soprano;",
-                "Thought: She is new, so I add a row: surname Vale, name Ines, voice alto, paid empty.\n"
-                'append("choir/members.csv", "Vale;Ines;alto;")',
-                "Changed `choir/members.csv` (1 line added, 0 removed).",
+                "Thought: It is new, so it goes at the end, in the form of the others.\n"
+                'append("boat/marks.ini", """[wreck]\nbearing = 210""")',
+                "Changed `boat/marks.ini` (2 lines added, 0 removed).",
                 "Done.",
             ],
-        )
+            shown="boat/marks.ini:\n[spit]\nbearing = 95\n[tower]\nbearing = 140",
+        ),
+        Example(
+            ("edit", "create", "add"),
+            "",
+            "i've got chard and beet seeds now too",
+            [
+                'Thought: Two new items go at the end of the list.\nappend("allotment/seeds.txt", """* chard\n'
+                '* beet""")',
+                "Changed `allotment/seeds.txt` (2 lines added, 0 removed).",
+                "Done.",
+            ],
+            shown="allotment/seeds.txt:\n* leek\n* pea",
+        ),
     ],
 )
 async def append(args: Append, workspace: Workspace, occasion: Occasion) -> ToolResult:
     """Add lines to the end of a file, in the style of its other lines."""
 
     def extended(old: str) -> str:
+        # A block follows an empty line where the file sets its blocks apart in that way.
+        gap = "\n" * ("\n" in args.text.strip() and "\n\n" in old.strip() and not old.endswith("\n\n"))
         added, is_prose = _whole_lines(args.text.lstrip("\n")), args.path.lower().endswith(PROSE)
         if args.path.lower().endswith(DELIMITED) and old.strip() and len(old) < LARGEST_PARSED:
             try:
@@ -133,7 +143,8 @@ async def append(args: Append, workspace: Workspace, occasion: Occasion) -> Tool
                     return writing.with_rows_added(old, added, args.path, occasion.request)
             except SyntaxError as error:
                 raise Invalid(str(error)) from None
-        return _whole_lines(old) + _guarded(args.path, "", lists.continued(old, added) if is_prose else added, occasion)
+        added = lists.continued(old, added) if is_prose else gap + added
+        return _whole_lines(old) + _guarded(args.path, "", added, occasion)
 
     def add() -> None:
         if not workspace.kind(workspace.paths.writable(args.path)) and workspace.namesakes(args.path):
@@ -146,7 +157,7 @@ async def append(args: Append, workspace: Workspace, occasion: Occasion) -> Tool
 
 class Edit(Arguments):
     path: Name
-    old: Name
+    old: Passage
     new: str
     all: bool = False
 
@@ -155,11 +166,11 @@ class Edit(Arguments):
     Effect.WRITES_WORKSPACE,
     examples=[
         Example(
-            None,
-            "kiln/: firing.md, glazes.txt",
+            ("edit", "fix"),
+            "",
             "the glaze in firing.md should be 12 hours now",
             [
-                'edit("kiln/firing.md", "1220 C, 11 hours", "1220 C, 12 hours")',
+                'Thought: Only the glaze line changes.\nedit("kiln/firing.md", "1220 C, 11 hours", "1220 C, 12 hours")',
                 "Changed `kiln/firing.md` (1 line added, 1 removed).",
                 "Done.",
             ],
@@ -167,16 +178,39 @@ class Edit(Arguments):
         ),
         Example(
             ("edit", "delete"),
-            "allotment/: plan.md, seeds.txt",
+            "",
             "i've used up the kale and the radish seeds",
             [
-                'read("allotment/seeds.txt")',
-                "* kale, 1 packet\n* leek\n* radish\n* pea",
-                "Thought: The kale and radish lines go. The other lines stay.\n"
-                'write("allotment/seeds.txt", """* leek\n* pea""")',
+                'Thought: The kale and radish lines go.\nedit("allotment/seeds.txt", "* kale, 1 packet", "")\n'
+                'edit("allotment/seeds.txt", "* radish", "")',
                 "Changed `allotment/seeds.txt` (0 lines added, 2 removed).",
                 "Done.",
             ],
+            shown="allotment/seeds.txt:\n* kale, 1 packet\n* leek\n* radish\n* pea",
+        ),
+        Example(
+            ("edit", "add"),
+            "",
+            "the pump's done",
+            [
+                'Thought: The box of that line gets a mark.\nedit("boat/jobs.md", "[ ] test the pump", "[x] '
+                'test the pump")',
+                "Changed `boat/jobs.md` (1 line added, 1 removed).",
+                "Done.",
+            ],
+            shown="boat/jobs.md:\n- [x] grease the winch\n- [ ] test the pump\n- [ ] buy flares",
+        ),
+        Example(
+            "edit",
+            "",
+            "the numbers on the sign should be in words",
+            [
+                'Thought: These change: 2, 12. All else stays.\nedit("stall/sign.txt", "2", "two")\n'
+                'edit("stall/sign.txt", "12", "twelve")',
+                "Changed `stall/sign.txt` (1 line added, 1 removed).",
+                "Done.",
+            ],
+            shown="stall/sign.txt:\nHoney from our 2 hives, sold here for 12 years. Cash only.",
         ),
     ],
 )

@@ -67,22 +67,25 @@ class Transfer(Arguments):
     examples=[
         Example(
             "organize",
-            "inbox/: alto.mid, bass.mid, tides.txt\nchoir/: rota.md",
+            "inbox/: alto.mid, bass.mid, tides.txt\nchoir/",
             "the midi files belong under choir, in their own folder",
             [
-                'read("inbox")',
-                "3 files in inbox\ninbox/alto.mid, 910 bytes, today\ninbox/bass.mid, 870 bytes, today\n"
-                "inbox/tides.txt, 204 bytes, today",
                 'Thought: Both .mid files go to a new folder choir/midi/.\nmove("inbox/*.mid", "choir/midi/")',
                 "Moved `inbox/alto.mid` to `choir/midi/alto.mid`, `inbox/bass.mid` to `choir/midi/bass.mid`.",
                 "Done.",
             ],
+            shown="3 files in inbox\ninbox/alto.mid, 910 bytes, today\ninbox/bass.mid, 870 bytes, today\n"
+            "inbox/tides.txt, 204 bytes, today",
         ),
         Example(
             "organize",
-            "hives/: neu.md, south.md",
-            "neu.md soll east heißen",
-            ['move("hives/neu.md", "hives/east.md")', "Moved `hives/neu.md` to `hives/east.md`.", "Done."],
+            "hives/: neu.md, neu2.md, south.md",
+            "neu.md soll east heißen, neu2.md west",
+            [
+                'move("hives/neu.md", "hives/east.md")\nmove("hives/neu2.md", "hives/west.md")',
+                "Moved `hives/neu.md` to `hives/east.md`, `hives/neu2.md` to `hives/west.md`.",
+                "Done.",
+            ],
         ),
     ],
 )
@@ -116,27 +119,26 @@ class Delete(Arguments):
     examples=[
         Example(
             "delete",
-            "kiln/: firing.md, firing.md.orig, glazes.txt, glazes.txt.orig",
+            "",
             "bin the .orig leftovers",
             [
-                'read("kiln/*.orig")',
-                "2 files in kiln/*.orig\nkiln/firing.md.orig, 88 bytes, today\nkiln/glazes.txt.orig, 140 bytes, today",
-                'Thought: Both are leftovers.\ndelete("kiln/*.orig")',
+                'Thought: Two files end in .orig, and both are meant.\ndelete("kiln/*.orig")',
                 "Deleted `kiln/firing.md.orig`, `kiln/glazes.txt.orig`.",
                 "Done.",
             ],
+            shown="3 files in kiln\nkiln/firing.md, 90 bytes, today\nkiln/firing.md.orig, 88 bytes, today\n"
+            "kiln/glazes.txt.orig, 140 bytes, today",
         ),
         Example(
             "delete",
-            "choir/: programme-may.md, programme-june.md, rota.md",
+            "",
             "get rid of the programme",
             [
-                'read("choir/programme*")',
-                "2 files in choir/programme*\nchoir/programme-june.md, 310 bytes, today\n"
-                "choir/programme-may.md, 295 bytes, today",
-                "Thought: The user means one file, and two fit.\n"
-                "Ask: Which one: choir/programme-may.md or choir/programme-june.md?",
+                "Thought: The user means one file, and two fit.\nAsk: Which one: choir/programme-may.md or "
+                "choir/programme-june.md?",
             ],
+            shown="2 files in choir\nchoir/programme-june.md, 310 bytes, today\nchoir/programme-may.md, 295 bytes, "
+            "today",
         ),
     ],
 )

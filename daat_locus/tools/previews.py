@@ -2,22 +2,28 @@
 
 import asyncio
 from contextlib import suppress
+from dataclasses import replace
+from datetime import datetime
 from typing import Any
+from zoneinfo import ZoneInfo
 
 from daat_locus.core.errors import Problem
+from daat_locus.core.names import SHEETS, TABLES
 from daat_locus.core.plan import Preview, Step
 from daat_locus.core.text import clip, counted
 from daat_locus.core.tool import Occasion
 from daat_locus.readers.document import Options
-from daat_locus.readers.documents import ARCHIVES, SHEETS
+from daat_locus.readers.documents import ARCHIVES
 from daat_locus.rehearsal.workspace import Workspace
+from daat_locus.search import files
 from daat_locus.search.passages import excerpt
 from daat_locus.tools.child import in_child
 from daat_locus.tools.text_files import is_converted, read_text
 
-ROOM = 700
-TABLE_ROOM = 320
-TABLES = (".csv", ".tsv", *SHEETS)
+ROOM, FOLDER_ROOM = 900, 1000
+# Of a table that is not shown whole, the columns say most.
+WHOLE_TABLE, TABLE_ROOM = 520, 320
+LISTED, LISTED_LINE = 200, 70
 LISTED_VALUES = 8
 
 
@@ -28,7 +34,9 @@ def reading_of(name: str) -> Step:
 async def preview(workspace: Workspace, name: str, occasion: Occasion, room: int = ROOM, raw: bool = True) -> Preview:
     text, omitted = await read_text(workspace, name, Options(zone=occasion.timezone), raw)
     is_table = name.lower().endswith(TABLES)
-    shown = await asyncio.to_thread(excerpt, text, occasion.request, min(room, TABLE_ROOM) if is_table else room, 3)
+    if is_table and len(text) > WHOLE_TABLE:
+        room = min(room, TABLE_ROOM)
+    shown = await asyncio.to_thread(excerpt, text, occasion.request, room, 3)
     is_whole, lines = shown == text.strip("\n"), text.count("\n") + (not text.endswith("\n"))
     size = "" if is_whole else f" (part of {counted(lines, 'line')})"
     parts = [f"{name}{size}:", shown or "(empty)", omitted]
@@ -42,6 +50,24 @@ async def preview(workspace: Workspace, name: str, occasion: Occasion, room: int
         is_whole=is_whole and not is_converted(name, raw),
         rest=None if is_whole or is_table else reading_of(name),
     )
+
+
+def listing(workspace: Workspace, pattern: str, occasion: Occasion) -> str:
+    names = workspace.matching(pattern)
+    if len(names) > min(LISTED, occasion.room // LISTED_LINE):
+        return f"{counted(len(names), 'file')}: {', '.join(files.outline(names, occasion.room, []))}"
+    lines, now = [f"{counted(len(names), 'file')} in {pattern}"], datetime.now(ZoneInfo(occasion.timezone))
+    for name in names:
+        with suppress(Problem, OSError):
+            size, nanoseconds = workspace.size_and_time(name)
+            day = datetime.fromtimestamp(nanoseconds / 1e9, now.tzinfo).date()
+            age = f"{counted((now.date() - day).days, 'day')} old" if day != now.date() else "today"
+            lines.append(f"{name}, {size} bytes, {age}" + f" ({day})" * (day != now.date()))
+    return "\n".join(lines)
+
+
+def folder_preview(workspace: Workspace, name: str, occasion: Occasion) -> Preview:
+    return Preview(path=name, text=listing(workspace, name.rstrip("/"), replace(occasion, room=FOLDER_ROOM)))
 
 
 async def columns(workspace: Workspace, name: str, request: str) -> str:

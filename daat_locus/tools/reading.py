@@ -2,32 +2,27 @@
 
 import asyncio
 import re
-from contextlib import suppress
-from datetime import datetime
 from typing import Annotated
-from zoneinfo import ZoneInfo
 
 from pydantic import Field
 
 from daat_locus.core.errors import Invalid, NotFound, Problem
+from daat_locus.core.names import SHEETS, TABLES
 from daat_locus.core.plan import Step
 from daat_locus.core.text import clip, counted, listed
 from daat_locus.core.tool import Arguments, Effect, Example, Name, Occasion, Opened, ToolResult, tool
 from daat_locus.readers.document import Document, Options
-from daat_locus.readers.documents import ARCHIVES, MARKUP, PICTURES, SHEETS
+from daat_locus.readers.documents import ARCHIVES, MARKUP, PICTURES
 from daat_locus.readers.text import decode, split_lines, with_plain_line_ends
 from daat_locus.rehearsal.workspace import Workspace
 from daat_locus.sandbox.paths import GLOB_CHARACTERS
-from daat_locus.search import files
 from daat_locus.search.passages import excerpt
 from daat_locus.tools.documents import read_documents
-from daat_locus.tools.previews import TABLES, preview
+from daat_locus.tools.previews import listing, preview
 from daat_locus.tools.text_files import is_converted, omission, read_text
 
 Page = Annotated[int, Field(ge=1)]
-LISTED = 200
-LISTED_LINE = 70
-SHOWN_MATCHES = 10
+SHOWN_MATCHES, COUNTED_FILES = 10, 50
 
 
 class Read(Arguments):
@@ -53,16 +48,13 @@ class Read(Arguments):
         ),
         Example(
             "find",
-            "hives/: north.md, south.md, suppliers.txt",
+            "",
             "which hive did i see the queen in last",
             [
-                'read("hives/north.md")',
-                "2 May: queen seen\n30 May: no queen seen",
-                'Thought: I need the other hive too.\nread("hives/south.md")',
-                "9 May: added a frame\n21 May: queen seen",
-                "Thought: North: last seen on 2 May. South: last seen on 21 May, which is later.\n"
                 "Answer: The south hive, on 21 May. In the north hive you last saw her on 2 May.",
             ],
+            shown="hives/north.md:\n2 May: queen seen\n30 May: no queen seen\n\nhives/south.md:\n9 May: added a "
+            "frame\n21 May: queen seen",
         ),
         Example(
             "find",
@@ -77,7 +69,7 @@ async def read(args: Read, workspace: Workspace, occasion: Occasion) -> ToolResu
     """Read any file or document, or list a folder with sizes and dates."""
     name = args.path
     if workspace.is_folder(name) or (GLOB_CHARACTERS.search(name) and not workspace.kind(workspace.root / name)):
-        return ToolResult(paged(await asyncio.to_thread(_listing, workspace, name, occasion), args.page, occasion))
+        return ToolResult(paged(await asyncio.to_thread(listing, workspace, name, occasion), args.page, occasion))
     name = await asyncio.to_thread(found, workspace, name)
     if name.lower().endswith(SHEETS) and args.page == 1:
         return ToolResult((await preview(workspace, name, occasion, occasion.room // 2)).text, sources=[name])
@@ -126,20 +118,6 @@ def page_of(text: str, page: int, occasion: Occasion) -> tuple[str, bool]:
     return f"{text[starts[page - 1] : end].rstrip()}\n{note}{later}", page == len(starts)
 
 
-def _listing(workspace: Workspace, pattern: str, occasion: Occasion) -> str:
-    names = workspace.matching(pattern)
-    if len(names) > min(LISTED, occasion.room // LISTED_LINE):
-        return f"{counted(len(names), 'file')}: {', '.join(files.outline(names, occasion.room, []))}"
-    lines, now = [f"{counted(len(names), 'file')} in {pattern}"], datetime.now(ZoneInfo(occasion.timezone))
-    for name in names:
-        with suppress(Problem, OSError):
-            size, nanoseconds = workspace.size_and_time(name)
-            day = datetime.fromtimestamp(nanoseconds / 1e9, now.tzinfo).date()
-            age = f"{counted((now.date() - day).days, 'day')} old" if day != now.date() else "today"
-            lines.append(f"{name}, {size} bytes, {age}" + f" ({day})" * (day != now.date()))
-    return "\n".join(lines)
-
-
 class Search(Arguments):
     text: Name
     path: Name = "."
@@ -177,7 +155,7 @@ async def search(args: Search, workspace: Workspace, occasion: Occasion) -> Tool
     head = f'"{args.text}" is on {counted(total, "line")} in {counted(len(hits), "file")}.'
     if total > SHOWN_MATCHES:
         counts = [f"{name} ({len(each)})" for name, each in hits.items()]
-        lines = [listed(counts, LISTED // 4), "The first:", *lines[:3]]
+        lines = [listed(counts, COUNTED_FILES), "The first:", *lines[:3]]
     return ToolResult(
         "\n".join([head, *lines, *notes]), " ".join(gaps[: -1 if skipped else None]), sources=list(hits)[:SHOWN_MATCHES]
     )

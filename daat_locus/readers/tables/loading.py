@@ -3,7 +3,7 @@
 from dataclasses import replace
 from pathlib import Path
 
-from daat_locus.readers.documents import SHEETS
+from daat_locus.core.names import SHEETS
 from daat_locus.readers.tables import grid
 from daat_locus.readers.tables.structure import Table, find_table
 

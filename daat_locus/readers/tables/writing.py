@@ -8,10 +8,11 @@ from typing import Any
 
 from daat_locus.readers.tables.grid import Grid, Row, from_text
 from daat_locus.readers.tables.structure import Table, find_table
-from daat_locus.readers.tables.values import YEAR_LAST, Habits, kind_of
+from daat_locus.readers.tables.values import CURRENCY, YEAR_LAST, Habits, kind_of
 
 FORMULA = re.compile(r"[\t\r ]*(?:[=@]|[-+].*(?:[^\W\d]|[(|!]))", re.DOTALL)
 CELL_START = re.compile(r'((?:^|[,;\t])"?)([=@+-][^,;\t\n"]*)', re.MULTILINE)
+WITH_UNIT = re.compile(rf"-?((?:{CURRENCY.pattern}) ?|)-?[\d.,]+( ?(?:{CURRENCY.pattern}|%)|)")
 FRACTION = re.compile(r"([.,])(\d\d?)\D*$")
 
 
@@ -95,10 +96,13 @@ class Form:
         point = fractions[0][1] if fractions else self._table.habits.decimal_mark or "."
         places = len(fractions[0][2]) if fractions else 0
         is_exact = abs(round(value, places) - value) < 1e-9
-        return (f"{value:.{places}f}" if is_exact else f"{value:.12g}").replace(".", point)
+        figure = (f"{value:.{places}f}" if is_exact else f"{value:.12g}").replace(".", point)
+        units = {found.groups() if (found := WITH_UNIT.fullmatch(cell)) else ("", "") for cell in cells}
+        before, after = units.pop() if len(units) == 1 else ("", "")
+        return f"{'-' * (value < 0)}{before}{figure.lstrip('-')}{after}"
 
 
-def rewritten(table: Table, header: Row, rows: Sequence[tuple[Any, Sequence[Any]]], separator: str = "") -> list[str]:
+def _rewritten(table: Table, header: Row, rows: Sequence[tuple[Any, Sequence[Any]]], separator: str = "") -> list[str]:
     """A line for each row, which comes with a label that may be its number in the table."""
     form = Form(table, separator)
     columns = [table.header.index(title) if title in table.header else None for title in header]
@@ -126,14 +130,34 @@ def rewritten(table: Table, header: Row, rows: Sequence[tuple[Any, Sequence[Any]
     return lines
 
 
-def header_line(table: Table, header: Row, separator: str = "") -> str:
+def whole_text(
+    table: Table, header: Row, rows: Sequence[tuple[Any, Sequence[Any]]], separator: str = "", is_replaced: bool = False
+) -> str:
+    """A table that is replaced keeps its title lines and its footer."""
+    above, below = _surroundings(table) if is_replaced and set(header) & set(table.header) else ("", "")
+    return "".join([above, _header_line(table, header, separator), *_rewritten(table, header, rows, separator), below])
+
+
+def with_rows_changed(table: Table, rows: Sequence[tuple[int, Sequence[Any]]]) -> str:
+    """Each row comes with its number in the table, or a higher one if it is new. All other lines stay in place."""
+    lines = dict(zip((number for number, _ in rows), _rewritten(table, table.header, rows), strict=True))
+    sources, end = list(table.grid.sources), max([*table.places, table.header_place or 0])
+    for number, place in enumerate(table.places):
+        line = lines.pop(number, "")
+        sources[place] = sources[place] if line.rstrip("\r\n") == sources[place].rstrip("\r\n") else line
+    if lines and sources[end] and not sources[end].endswith(("\n", "\r")):
+        sources[end] += Form(table).ending
+    return "".join([*sources[: end + 1], *lines.values(), *sources[end + 1 :]])
+
+
+def _header_line(table: Table, header: Row, separator: str = "") -> str:
     form, sources = Form(table, separator), table.grid.sources
     if header == table.header and sources and form.separator == table.grid.separator:
         return "" if table.header_place is None else sources[table.header_place].rstrip("\r\n") + form.ending
     return form.separator.join(form.quoted(inert(title)) for title in header) + form.ending
 
 
-def surroundings(table: Table) -> tuple[str, str]:
+def _surroundings(table: Table) -> tuple[str, str]:
     """The lines above the header, and those that were left out from below it: totals, balances and footers."""
     grid, places = table.grid, set(table.places)
     top = table.header_place if table.header_place is not None else min(places, default=0)
