@@ -1,6 +1,7 @@
 """Reads what kind of request this is. That picks the examples, and the model may still do something else."""
 
 from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import replace
 
 from daat_locus.agent.conversation import Conversation
@@ -37,13 +38,15 @@ LABELS: dict[str, Intent] = {
 }
 # One word cannot tell where a text is to go, so that is a second question.
 WRITING: dict[str, Intent] = {"just_text": "chat", "text_from_files": "find", "save_file": "create"}
+TARGETS, DOING = ("same_file", "new_file"), ("do_it", "explain")
+SECOND_QUESTIONS = ("target", "writing", "doing", "outcome")
 ASKING = ("chat", "calculate", "find")
 ALTERING = ("edit", "organize", "delete", "fix")
 CHANGING = (*ALTERING, "create")
 ABOUT_FILES = ("find", *CHANGING)
 # A request for advice on one of these has the same words as one for the deed.
 ACTING = (*ALTERING, "run")
-SURE, WORTH_ASKING, POSSIBLE, HINTED = 0.8, 0.3, 0.05, 0.02
+SURE, LIKELY, WORTH_ASKING, TORN, POSSIBLE, HINTED = 0.8, 0.5, 0.3, 0.1, 0.05, 0.02
 
 
 def chance(chosen: IntentChosen, *intents: str) -> float:
@@ -57,11 +60,19 @@ def is_surely(chosen: IntentChosen, *intents: str) -> bool:
 def situation(chosen: IntentChosen) -> str:
     """What picks the examples."""
     paths = [preview.path.lower() for preview in chosen.survey.previews]
-    if paths and chosen.intent in ("find", "calculate") and all(path.endswith(TABLES) for path in paths):
+    if paths and chosen.intent in ("find", "calculate") and paths[0].endswith(TABLES):
         return "find in table"
+    if paths and chosen.intent == "chat":
+        return "find"
     if paths and chosen.intent == "edit" and paths[0].endswith(DELIMITED):
         return "edit table"
     return "add" if chosen.intent == "edit" and chosen.label == "add_entry" else chosen.intent
+
+
+def is_on_tables(chosen: IntentChosen) -> bool:
+    paths = [preview.path.lower() for preview in chosen.survey.previews]
+    is_derived = chosen.intent == "create" and bool(paths) and all(path.endswith(TABLES) for path in paths)
+    return is_derived or situation(chosen) in ("find in table", "edit table")
 
 
 def may_be_for_keeping(chosen: IntentChosen) -> bool:
@@ -95,12 +106,16 @@ def prefix(question: str = "intent") -> list[Message]:
     return with_examples(render(question, labels=LABELS), example_pairs(question))
 
 
-async def classify(model: Model, conversation: Conversation, max_tokens: int) -> IntentChosen:
+def in_context(conversation: Conversation) -> str:
     question = without_middle(conversation.turn.text, 600)
     for turn in conversation.turns[-2:-1]:
         reply = f"\nReply: {clip(turn.ended.answer, 100)}" if turn.ended else ""
         question = f"Earlier: {clip(turn.text, 200)}{reply}\nNow: {question}"
-    return await of_text(model, question, conversation.id, max_tokens)
+    return question
+
+
+async def classify(model: Model, conversation: Conversation, max_tokens: int) -> IntentChosen:
+    return await of_text(model, in_context(conversation), conversation.id, max_tokens)
 
 
 async def of_text(model: Model, question: str, owner: str, max_tokens: int | None = None) -> IntentChosen:
@@ -109,16 +124,21 @@ async def of_text(model: Model, question: str, owner: str, max_tokens: int | Non
     odds: defaultdict[str, float] = defaultdict(float)
     for label, share in by_label.items():
         odds[LABELS[label]] += share
+
+    async def second(name: str, labels: Iterable[str]) -> dict[str, float]:
+        return await choose(model, replace(request, messages=[*prefix(name), Message("user", question)]), list(labels))
+
+    if min(odds["edit"], odds["create"]) >= TORN:
+        both, anew = odds["edit"] + odds["create"], (await second("target", TARGETS))["new_file"]
+        odds["edit"], odds["create"] = both * (1 - anew), both * anew
     if odds["create"] >= WORTH_ASKING:
         writing = odds.pop("create")
-        request = replace(request, messages=[*prefix("writing"), Message("user", question)])
-        for label, share in (await choose(model, request, list(WRITING))).items():
+        for label, share in (await second("writing", WRITING)).items():
             odds[WRITING[label]] += writing * share
-    if odds["chat"] >= HINTED and sum(odds[each] for each in ACTING) >= WORTH_ASKING:
-        request = replace(request, messages=[*prefix("doing"), Message("user", question)])
-        if (talk := (await choose(model, request, ["do_it", "explain"]))["explain"]) >= SURE:
-            odds = defaultdict(float, {name: share * (1 - talk) for name, share in odds.items()})
-            odds["chat"] += talk
+    may_be_advice = odds["chat"] >= HINTED and sum(odds[each] for each in ACTING) >= WORTH_ASKING
+    if may_be_advice and (talk := (await second("doing", DOING))["explain"]) >= LIKELY:
+        odds = defaultdict(float, {name: share * (1 - talk) for name, share in odds.items()})
+        odds["chat"] += talk
     intent, runner_up, *_ = sorted(odds, key=lambda intent: -odds[intent])
     return IntentChosen(
         intent=intent,

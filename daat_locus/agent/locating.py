@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Sequence
+from dataclasses import replace
 
 from daat_locus.agent.context import by_folder
 from daat_locus.agent.conversation import Conversation
@@ -11,7 +12,7 @@ from daat_locus.core.text import clip, without_middle
 from daat_locus.search.files import folders_of, is_counted
 
 NONE = "none"
-MOST = 3
+MOST, SURE_OF_MORE = 3, 0.35
 
 
 def prefix() -> list[Message]:
@@ -21,7 +22,9 @@ def prefix() -> list[Message]:
     return with_examples(render("locate"), pairs)
 
 
-async def locate(model: Model, conversation: Conversation, listing: Sequence[str], matches: Sequence[str]) -> list[str]:
+async def locate(
+    model: Model, conversation: Conversation, listing: Sequence[str], matches: Sequence[str], most: int
+) -> list[str]:
     """A folder's name ends in a slash."""
     earlier = "".join(
         f"{clip(turn.text, 200)} ({', '.join(turn.touched[:MOST]) or NONE})" for turn in conversation.turns[-2:-1]
@@ -29,10 +32,19 @@ async def locate(model: Model, conversation: Conversation, listing: Sequence[str
     request = without_middle(conversation.turn.text, 600)
     case = render("located", files=by_folder(listing), matches=matches, earlier=earlier, request=request)
     names = [name for name in [*listing, *folders_of(listing)] if not is_counted(name) and not name.endswith(".git/")]
-    choices = " | ".join(json.dumps(name, ensure_ascii=False) for name in names if "\n" not in name)
-    grammar = f'start: "{NONE}" | name ("\\n" name)~0..{MOST - 1}\nname: {choices}'
-    asked = Request(
-        [*prefix(), Message("user", case)], grammar=grammar, may_think=False, undated=True, owner=conversation.id
-    )
-    written, _ = await complete(model, asked)
-    return [name for name in dict.fromkeys(written.split("\n")) if name in names]
+    names, chosen = [name for name in names if "\n" not in name], list[str]()
+    asked = Request([*prefix(), Message("user", case)], may_think=False, undated=True, owner=conversation.id)
+    while len(chosen) < most and (left := [name for name in names if name not in chosen]):
+        start = _literal("\n".join(chosen))
+        rule = f'{start} ("\\n" name)?' if chosen else f'"{NONE}" | name'
+        grammar = f"start: {rule}\nname: {' | '.join(map(_literal, left))}"
+        written, finished = await complete(model, replace(asked, grammar=grammar))
+        # Once it has begun a list, a small model goes on with whatever file comes next.
+        if (name := written.rpartition("\n")[2]) not in left or (chosen and finished.confidence < SURE_OF_MORE):
+            break
+        chosen.append(name)
+    return chosen
+
+
+def _literal(text: str) -> str:
+    return json.dumps(text, ensure_ascii=False)

@@ -11,7 +11,6 @@ from daat_locus.core.turn import Attempt, Turn
 
 ENDINGS: tuple[Ending, ...] = ("answer", "ask", "decline")
 PLAIN_RESULT = 120
-LIKELY = 0.6
 # Told of these, a small model makes the same guess again.
 NEEDS_THE_PERSON = frozenset({Doubt.INVENTED, Doubt.AMBIGUOUS})
 
@@ -34,7 +33,7 @@ def is_only_talk(conversation: Conversation) -> bool:
     turn, chosen = conversation.turn, conversation.turn.intents[-1]
     survey = chosen.survey
     has_hints = survey.previews or survey.notes or survey.tools or survey.schedules or chosen.skills
-    return intent.chance(chosen, "chat") >= LIKELY and not (has_hints or turn.attempts or conversation.quoting)
+    return intent.chance(chosen, "chat") >= intent.LIKELY and not (has_hints or turn.attempts or conversation.quoting)
 
 
 def for_move(conversation: Conversation, small: bool) -> Options:
@@ -48,6 +47,7 @@ def for_move(conversation: Conversation, small: bool) -> Options:
         return Options([], ("ask",))
     if not any(call.failed for call in turn.calls) and (last is None or chosen.intent == "organize"):
         tools = [tool for tool in tools if _is_for_first_try(tool, conversation)]
+    tools = [tool for tool in tools if not _has_failed_twice(tool, turn)]
     if last is None and chosen.intent == "edit" and chosen.survey.previews:
         is_whole = all(preview.is_whole for preview in chosen.survey.previews)
         quoted = [preview.text for preview in chosen.survey.previews if is_whole]
@@ -62,11 +62,19 @@ def for_move(conversation: Conversation, small: bool) -> Options:
 def _is_for_first_try(tool: Tool, conversation: Conversation) -> bool:
     """Of the tools that change files, those that the examples show. A program can do the work of any other."""
     chosen = conversation.turn.intents[-1]
+    if Effect.RUNS_CODE in tool.effects:  # on a table, its programs fail far more often than its queries
+        return not intent.is_on_tables(chosen)
     if tool.fence or tool.group or Effect.WRITES_WORKSPACE not in tool.effects or not tool.examples:
         return True
-    return intent.chance(chosen, chosen.intent) < LIKELY or any(
+    return intent.chance(chosen, chosen.intent) < intent.LIKELY or any(
         example.is_for(intent.situation(chosen)) or not example.intent for example in tool.examples
     )
+
+
+def _has_failed_twice(tool: Tool, turn: Turn) -> bool:
+    """A small model that could not mend its program once will write it a third time."""
+    calls = turn.calls[-2:]
+    return bool(tool.fence) and len(calls) == 2 and all(call.failed and call.step.tool == tool.name for call in calls)
 
 
 def _endings(turn: Turn) -> list[Ending]:

@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from functools import reduce
 from itertools import product
 
 from daat_locus.agent import intent, sources
@@ -10,7 +11,6 @@ from daat_locus.core import changes
 from daat_locus.core.events import Change, Doubt
 from daat_locus.core.names import DELIMITED
 from daat_locus.core.text import listed
-from daat_locus.core.turn import Turn
 from daat_locus.search.index import rank, weight
 
 UNLIKELY_CHANGE, UNLIKELY_LOSS = 0.1, 0.05
@@ -95,13 +95,16 @@ def _rivals(conversation: Conversation, draft: list[Change]) -> list[str]:
         return []
     change = shown[0]
     if not change.after:
-        return [] if turn.intents[-1].survey.named else _equals(turn, change.path, turn.intents[-1].survey.listing)
+        return [] if turn.intents[-1].survey.named else _equals(turn.text, change.path, turn.intents[-1].survey.listing)
     taken = _lines(change, "-")
     lines = [line for source in sources.seen(turn) if source.name == change.path for line in source.text.split("\n")]
     # In prose, two lines that share the request's words are no sign of anything.
     is_table = change.path.lower().endswith(DELIMITED)
     is_one_meant = len(taken) == 1 or _are_made_alike(taken, _lines(change, "+"))
-    return _equals(turn, taken[0], lines) if is_one_meant and is_table and taken[0] in lines[1:] else []
+    # The new values say nothing of which row is meant.
+    cells = [{cell for line in _lines(change, mark) for cell in CELL_END.split(line)} for mark in "+-"]
+    request = reduce(lambda text, cell: text.replace(cell, " "), filter(None, cells[0] - cells[1]), turn.text)
+    return _equals(request, taken[0], lines) if is_one_meant and is_table and taken[0] in lines[1:] else []
 
 
 def _are_made_alike(old: list[str], new: list[str]) -> bool:
@@ -114,9 +117,9 @@ def _are_made_alike(old: list[str], new: list[str]) -> bool:
     return is_text and not set.intersection(*lost)
 
 
-def _equals(turn: Turn, chosen: str, others: list[str]) -> list[str]:
+def _equals(request: str, chosen: str, others: list[str]) -> list[str]:
     texts = list(dict.fromkeys([chosen, *others]))
-    matched = {hit.row: {w for w in hit.words if weight(w) >= TELLING_WORD} for hit in rank(turn.text, texts)}
+    matched = {hit.row: {w for w in hit.words if weight(w) >= TELLING_WORD} for hit in rank(request, texts)}
     counts = Counter(word for found in matched.values() for word in found)
     telling = {word for word in matched.get(0, ()) if counts[word] <= MOST_RIVALS}
     equal = [texts[row] for row, found in sorted(matched.items()) if telling and telling <= found]

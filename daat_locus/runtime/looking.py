@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Iterable
 from contextlib import suppress
 
-from daat_locus.agent import intent, locating
+from daat_locus.agent import intent, locating, outcome
 from daat_locus.agent.conversation import Conversation
 from daat_locus.core.errors import Problem
 from daat_locus.core.events import IntentChosen
@@ -67,10 +67,7 @@ class Look:
         if is_timed or follows_one or intent.may_be_for_keeping(self._chosen):
             found.schedules = self._schedules(schedules)
         hits = hits if best >= (max(noted, STRONG) if is_timed else noted) else []
-        if not found.named:
-            await self._show_hits(found, hits)
-        elif not intent.is_surely(self._chosen, *ARRANGING):
-            found.previews = await self._previews_of(found.named[: PREVIEWS[self._small]])
+        await (self._show_named(found) if found.named else self._show_hits(found, hits))
         # Reading is most of a turn's time, so file names are left out where they cannot help.
         is_quoted = found.previews and not found.named and best >= STRONG and found.previews[0].rest
         is_answered = is_quoted or (found.notes and best < WEAK and intent.chance(self._chosen, *intent.CHANGING) < 0.5)
@@ -98,6 +95,17 @@ class Look:
         chosen = [*(each for each in found if each.id in recent), *(found[row] for row in hits)]
         return list(dict.fromkeys(f"- {clip(describe(each), 300)}" for each in chosen))[:SHOWN_SCHEDULES]
 
+    async def _show_named(self, found: Survey) -> None:
+        await self._reread(found.named[0])
+        if not intent.is_surely(self._chosen, *ARRANGING):
+            found.previews = await self._previews_of(found.named[: PREVIEWS[self._small]])
+
+    async def _reread(self, path: str) -> None:
+        chosen = self._chosen
+        if self._model.profile.is_guided and outcome.is_open(chosen) and not path.endswith("/"):
+            chosen.odds = await outcome.reread(self._model, self._conversation, chosen, path)
+            chosen.intent, chosen.confidence = max(chosen.odds.items(), key=lambda pair: pair[1])
+
     def _is_in_the_dark(self, found: Survey) -> bool:
         """The request may be about files, and nothing that bears on it has been found."""
         chosen, is_noted = self._chosen, found.notes and not found.likely
@@ -109,10 +117,17 @@ class Look:
         return is_about_files or (chosen.intent in ("chat", "calculate", "outside") and bool(found.likely))
 
     async def _locate(self, found: Survey) -> None:
-        found.located = await locating.locate(self._model, self._conversation, found.listing, found.matches)
-        names = found.located
+        most = 1 if self._chosen.intent in ARRANGING else locating.MOST
+        names = found.located = await locating.locate(
+            self._model, self._conversation, found.listing, found.matches, most
+        )
+        for name in names[:1]:
+            await self._reread(name)
         if self._chosen.intent in ARRANGING:  # what matters is which other files are there
             names = [name if name.lower().endswith(ARCHIVES) else f"{name.rpartition('/')[0]}/" for name in names]
+        elif names and names[0].endswith("/") and self._chosen.intent in intent.CHANGING:
+            # That is where the result is to go, and the index may know what it is made from.
+            names = [name for name in [*self._recent, *found.likely[:1]] if name.startswith(names[0])][:1]
         found.previews = await self._previews_of([name for name in dict.fromkeys(names) if name != "/"])
         if found.located:
             found.matches = []

@@ -16,8 +16,7 @@ async def warm_up(models: Models, tools: Mapping[str, Tool], persona: str) -> No
     blank = Conversation("", persona, "", "", [], tools)
     prefixes: list[tuple[Role, list[Message]]] = [
         ("intent", intent.prefix()),
-        ("intent", intent.prefix("writing")),
-        ("intent", intent.prefix("doing")),
+        *(("intent", intent.prefix(name)) for name in intent.SECOND_QUESTIONS),
         ("executor", context.talk_prefix(persona)),
         ("planner", locating.prefix()),
         *(("planner", context.prefix(loaded["planner"], blank, name)) for name in SITUATIONS),

@@ -3,6 +3,7 @@
 import ast
 import asyncio
 import re
+import shlex
 from contextlib import suppress
 from typing import Annotated
 
@@ -38,6 +39,8 @@ async def _run(workspace: Workspace, occasion: Occasion, command: list[str], sou
             parts.append((await preview(workspace, name, occasion, 300)).text)
     if URL.search(source) and Effect.NETWORK not in workspace.effects:
         parts.append("Programs are offline. Use the web tools, or say that you cannot find this out.")
+    if "not a git repository" in output and (repositories := await asyncio.to_thread(_repositories, workspace)):
+        parts.append(f"Each command starts in the workspace. Begin it with: cd {shlex.quote(repositories[0])} &&")
     if "NameError" in output:
         parts.append("Each program starts afresh, with no variable of an earlier one.")
     if "Read-only file system" in output:
@@ -46,6 +49,12 @@ async def _run(workspace: Workspace, occasion: Occasion, command: list[str], sou
         for name in list(dict.fromkeys(FILE_NAME.findall(output.rpartition("\n")[2])))[-1:]:
             parts += [workspace.missing(name).remedy] if name not in names else []
     return ToolResult("\n".join(filter(None, parts)), ok=False, sources=names)
+
+
+def _repositories(workspace: Workspace) -> list[str]:
+    return sorted(
+        workspace.paths.name(path.parent) for glob in ("*/.git", "*/*/.git") for path in workspace.root.glob(glob)
+    )
 
 
 def _is_file(workspace: Workspace, name: str) -> bool:
@@ -110,18 +119,6 @@ class Python(Arguments):
             shown="boat/engine-log.md:\nDiesel: 1.80 an hour\n3 May: ran 2.5 h\n9 May: ran 4 h\n2 June: ran 3 h",
         ),
         Example(
-            "find",
-            "",
-            "how long is the average line of my song?",
-            [
-                '```python\nlines = [line for line in read("choir/song.txt").splitlines() if line.strip()]\n'
-                "print(statistics.mean(len(line.split()) for line in lines))\n```",
-                "6.5",
-                "Answer: 6.5 words.",
-            ],
-            shown="choir/song.txt (part of 90 lines):\nThe tide goes out at break of day\n…",
-        ),
-        Example(
             ("create", "edit"),
             "",
             "pull the lines about oil from engine-log.md into boat/oil.md, newest first",
@@ -133,20 +130,6 @@ class Python(Arguments):
                 "Done.",
             ],
             shown="boat/engine-log.md (part of 40 lines):\n3 May: ran 2.5 h\n9 May: ran 4 h, oil low\n…",
-        ),
-        Example(
-            "organize",
-            "parts/: alto_ave.mid, bass_ave.mid",
-            "give each voice its own subfolder in parts, but not for what i added this week",
-            [
-                "Thought: The voice is the start of each name. A program tests each file's age.\n```python\n"
-                'for p in list(Path("parts").glob("*.*")):\n    days = (time.time() - p.stat().st_mtime) / '
-                '86400\n    if days > 7:\n        move(p, p.parent / p.name.split("_")[0] / p.name)\n```',
-                "Moved `parts/alto_ave.mid` to `parts/alto/alto_ave.mid`.",
-                "Done.",
-            ],
-            shown="2 files in parts\nparts/alto_ave.mid, 910 bytes, 9 days old (2025-10-05)\nparts/bass_ave.mid, "
-            "870 bytes, today",
         ),
         Example(
             "organize",
@@ -167,21 +150,6 @@ class Python(Arguments):
                 "Created `hives.zip`.",
                 "Done.",
             ],
-        ),
-        Example(
-            "delete",
-            "",
-            "lösch die Aufnahmen unter 2 kB, außer denen von heute",
-            [
-                "Thought: Two conditions: under 2000 bytes, and at least 1 day old. A program tests each "
-                'file.\n```python\nfor p in list(Path("audio").glob("*.*")):\n    days = (time.time() - '
-                "p.stat().st_mtime) / 86400\n    if p.stat().st_size < 2000 and days >= 1:\n        "
-                "p.unlink()\n```",
-                "Deleted `audio/a2.wav`.",
-                "Done.",
-            ],
-            shown="3 files in audio\naudio/a1.wav, 5120 bytes, 40 days old (2025-09-04)\naudio/a2.wav, 960 bytes, 9 "
-            "days old (2025-10-05)\naudio/b1.wav, 44 bytes, today",
         ),
     ],
 )
@@ -210,6 +178,17 @@ class Shell(Arguments):
     Effect.WRITES_WORKSPACE,
     fence="bash",
     examples=[
+        Example(
+            "find",
+            "",
+            "which word starts most lines of my song?",
+            [
+                "```bash\ngrep -oE '^[A-Za-z]+' choir/song.txt | sort | uniq -c | sort -rn | head -3\n```",
+                "     14 The\n      6 And",
+                "Answer: “The”, in 14 lines.",
+            ],
+            shown="choir/song.txt (part of 90 lines):\nThe tide goes out at break of day\n…",
+        ),
         Example(
             "fix",
             "tides/: check.sh, tide.py",

@@ -34,8 +34,8 @@ def reading_of(name: str) -> Step:
 async def preview(workspace: Workspace, name: str, occasion: Occasion, room: int = ROOM, raw: bool = True) -> Preview:
     text, omitted = await read_text(workspace, name, Options(zone=occasion.timezone), raw)
     is_table = name.lower().endswith(TABLES)
-    if is_table and len(text) > WHOLE_TABLE:
-        room = min(room, TABLE_ROOM)
+    if len(text) > (WHOLE_TABLE if is_table else room):
+        room = min(room, TABLE_ROOM) if is_table else room * 2 // 3
     shown = await asyncio.to_thread(excerpt, text, occasion.request, room, 3)
     is_whole, lines = shown == text.strip("\n"), text.count("\n") + (not text.endswith("\n"))
     size = "" if is_whole else f" (part of {counted(lines, 'line')})"
