@@ -4,18 +4,20 @@ import json
 from types import SimpleNamespace
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from llguidance import LLMatcher
 from llguidance.llamacpp import lltokenizer_from_vocab
 
 from daat_locus import tools
-from daat_locus.agent import context, sources
+from daat_locus.agent import context, outcome, sources
 from daat_locus.agent.conversation import Conversation
 from daat_locus.agent.notation import Written
 from daat_locus.agent.options import Options, for_move
 from daat_locus.config.settings import ModelSettings
 from daat_locus.core import events as e
 from daat_locus.core.model import Request
-from daat_locus.core.plan import Step, Survey
+from daat_locus.core.plan import Preview, Step, Survey
 from daat_locus.core.turn import Turn
 from daat_locus.engine.native import Weights
 from daat_locus.providers.profiles import profile_of
@@ -44,8 +46,8 @@ def allows(tiny_model):
     weights = Weights(tiny_model, vocabulary_only=True)
     tokenizer = lltokenizer_from_vocab(weights.vocabulary)
 
-    def allows(known, text, has_acted=True):
-        options = Options(list(known.values()), has_acted=has_acted, thinks=text.startswith("Thought"))
+    def allows(known, text, has_acted=True, quoted=()):
+        options = Options(list(known.values()), has_acted=has_acted, quoted=quoted, thinks=text.startswith("Thought"))
         grammar = Written(known).constrain(Request([]), options).grammar
         matcher = LLMatcher(tokenizer, grammar, log_level=0)
         return matcher.consume_tokens(tokenizer.tokenize_str(text)) and matcher.is_accepting()
@@ -98,17 +100,70 @@ def test_a_code_block_of_plain_calls_is_those_calls(code, called):
     assert [step.tool for step in Written(built_in_tools()).read(f"```python\n{code}\n```").steps] == called
 
 
-def test_a_small_model_reads_before_it_changes_a_file_and_cannot_merely_say_that_it_did():
-    turn = Turn("t", e.TurnQueued(text="new buoy"))
-    turn.apply(e.IntentChosen(intent="edit", odds={"edit": 1}, survey=Survey(listing=["a.txt"])))
-    conversation, reading = Conversation("", "", "", "", [turn], built_in_tools()), Step(tool="read")
-    first = for_move(conversation, small=True)
-    assert ([tool.name for tool in first.tools], first.endings) == (["read", "agenda"], ())
-    assert len(for_move(conversation, small=False).endings) == 3
-    turn.apply(e.PlanMade(steps=[reading]))
-    turn.apply(e.ToolFinished(index=0, outcome="ok", output="buoy 12"))
-    second = for_move(conversation, small=True)
-    assert second.thinks and second.endings == ["ask"] and len(second.tools) == len(conversation.tools) <= 20
+def about(path, intent_name="edit", label="", text="buoy 12"):
+    turn, shown = Turn("t", e.TurnQueued(text="new buoy")), [Preview(path=path, text=text, is_whole=True)]
+    turn.apply(e.IntentChosen(intent=intent_name, label=label, odds={intent_name: 1}, survey=Survey(previews=shown)))
+    return Conversation("", "", "", "", [turn], built_in_tools())
+
+
+def offered(conversation):
+    return {tool.name for tool in for_move(conversation, small=True).tools}
+
+
+def test_a_small_model_cannot_merely_say_that_it_changed_a_file():
+    assert for_move(about("a.txt"), small=True).endings == ["ask"]
+    assert len(for_move(about("a.txt"), small=False).endings) == 3
+
+
+def test_a_first_try_has_the_tools_that_suit_the_file_and_a_setback_brings_back_the_rest():
+    assert {"write", "edit", "python"} <= offered(about("a.txt")) and "delete" not in offered(about("a.txt"))
+    assert "write" not in offered(about("a.txt", label="add_entry"))
+    conversation = about("a.csv")
+    assert "sql" in offered(conversation) and not offered(conversation) & {"python", "shell", "write"}
+    for is_still_offered in (True, False):
+        conversation.turn.apply(e.PlanMade(steps=[Step(tool="sql")]))
+        conversation.turn.apply(e.ToolFinished(index=0, outcome="error", output="no"))
+        assert {"python", "write"} <= offered(conversation) and ("sql" in offered(conversation)) == is_still_offered
+
+
+@pytest.mark.parametrize("doubt", [e.Doubt.INVENTED, e.Doubt.AMBIGUOUS])
+def test_after_a_guess_a_small_model_can_only_ask(doubt):
+    conversation = about("a.txt")
+    conversation.turn.apply(e.PlanMade(steps=[]))
+    conversation.turn.apply(e.Judged(verdict="failed", action="replan", evidence=[], doubts=[doubt]))
+    assert for_move(conversation, small=True) == Options([], ("ask",))
+
+
+def test_an_edit_of_a_file_in_view_can_quote_only_that_file(allows):
+    known, quoted = built_in_tools(), ['say "grüß" to\\ all\nbuoy 12']
+    assert allows(known, r'edit("a", "\"grüß\" to\\ all\nbuoy", "x")', quoted=quoted)
+    assert not allows(known, 'edit("a", "buoy 13", "x")', quoted=quoted)
+
+
+def test_only_changes_can_follow_the_first_call_of_a_move(allows):
+    assert allows(built_in_tools(), 'move("a", "b")\nmove("c", "d")')
+    assert not allows(built_in_tools(), 'read("a")\nread("b")')
+
+
+def test_talk_has_the_conversation_and_no_example():
+    earlier, now = Turn("a", e.TurnQueued(text="hello")), Turn("b", e.TurnQueued(text="shorter"))
+    earlier.apply(e.TurnEnded(status="done", answer="Good day."))
+    system, *rest = context.talk(Conversation("", "Be dry.", "", "", [earlier, now], {}, profile=["I am Ida"]))
+    assert "Be dry." in system.content and "I am Ida" in system.content
+    assert [message.content.rpartition("): ")[2] for message in rest] == ["hello", "Good day.", "shorter"]
+
+
+@given(st.lists(st.floats(0.01, 1), min_size=11, max_size=11))
+def test_a_second_reading_moves_odds_only_among_the_intents_that_it_covers(weights):
+    first = dict(zip(("chat", "find", "edit", "delete", "keep"), (w / sum(weights[:5]) for w in weights), strict=False))
+    second = dict(zip([label for labels in outcome.OUTCOMES for label in labels], weights[5:], strict=True))
+    odds = outcome.combined(first, second)
+    assert sum(odds.values()) == pytest.approx(1, abs=0.07) and odds.get("keep", first["keep"]) == first["keep"]
+
+
+def test_a_clear_second_reading_turns_the_deletion_of_a_file_into_an_edit():
+    second = {label: 0.01 for labels in outcome.OUTCOMES for label in labels} | {"update_content": 0.95}
+    assert outcome.combined({"delete": 0.97, "edit": 0.02}, second)["edit"] > 0.9
 
 
 @pytest.mark.parametrize(

@@ -9,6 +9,7 @@ from tests.outside import step
 PEOPLE = (
     "name,town,mail\nIda Roe,Hull,ida@a.example\nIda Moss,Bath,moss@b.example\nUgo Po,York,ugo@a.example\nAl,Ely,\n"
 )
+BOTH_MOVED = "UPDATE 'p.csv' SET town = 'Leeds' WHERE name = 'Ida'"
 MOVED = step("edit", path="p.csv", old="Hull", new="Leeds")
 
 
@@ -16,7 +17,9 @@ MOVED = step("edit", path="p.csv", old="Hull", new="Leeds")
     ("label", "text", "change", "objection"),
     [
         ("edit_file", "Ida lives in Leeds now", MOVED, "fits each of these"),
-        ("add_entry", "put Bo's age in", step("append", path="p.csv", text="Bo,47,"), "nor a file says 47"),
+        ("edit_file", "Ida has ida@b.example now", step("edit", path="p.csv", old="ida@a", new="ida@b"), "fits each"),
+        ("edit_file", "Ida lives in Leeds now", step("sql", query=BOTH_MOVED), "fits each of these"),
+        ("add_entry", "put Bo's age in", step("append", path="p.csv", text="Bo,47,"), "made up 47"),
         ("add_entry", "list Ugo again", step("append", path="p.csv", text="Ugo,,ugo@b.example"), "ugo@b.example"),
         ("add_entry", "add Bo", step("shell", command="echo Bo > p.csv"), "destroy what p.csv holds"),
         ("look_in_my_files", "is Roe in Leeds?", MOVED, "No change was asked for"),
@@ -48,6 +51,24 @@ def test_a_request_that_picks_out_one_row_raises_no_doubt(daemon, model, session
     model.plan(step("read", path="p.csv"), MOVED)
     turn = daemon.say(session, "Ida Roe lives in Leeds now", approve_all=True)
     assert (turn["verdict"], turn["changed"]) == ("passed", ["p.csv"])
+
+
+@pytest.mark.parametrize(
+    ("text", "change", "is_doubted"),
+    [
+        ("the rent is up by 50", step("edit", path="c.csv", old="940", new="990"), False),
+        ("the rent is up by 10%", step("edit", path="c.csv", old="940", new="1034"), False),
+        ("the rent is up", step("edit", path="c.csv", old="940", new="990"), True),
+        ("add the water bill", step("append", path="c.csv", text="water,61"), True),
+        ("add the water bill", step("append", path="c.csv", text="water,0"), True),
+        ("add the water bill, 61", step("append", path="c.csv", text="water,61"), False),
+    ],
+)
+def test_a_figure_must_be_given_or_follow_from_one_that_is(daemon, model, session, workspace, text, change, is_doubted):
+    lay_out({"files": {"c.csv": "what,cost\nrent,940\npower,61\n"}}, workspace)
+    model.choices.append("edit_file")
+    model.plan(step("read", path="c.csv"), change)
+    assert daemon.say(session, text, approve_all=True)["changed"] == ([] if is_doubted else ["c.csv"])
 
 
 def test_a_request_for_a_new_file_does_not_change_an_old_one(daemon, model, session, workspace):

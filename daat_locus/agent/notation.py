@@ -121,7 +121,7 @@ class Written:
             "QUOTED": [r'"\"" PASSAGE "\""'] * bool(passages),
         }
         rules = [start, *(f"{name}: {' | '.join(choices)}" for name, choices in named.items() if choices), LEXEMES]
-        return replace(request, grammar="\n".join(rules))
+        return replace(request, grammar="\n".join(rules), has_preamble=options.thinks)
 
     def _write_call(self, step: Step, is_alone: bool) -> str:
         tool = self._tools.get(step.tool)

@@ -73,6 +73,8 @@ class Request:
     frequency_penalty: float = 0
     stop: Sequence[str] = ()
     may_think: bool = True
+    has_preamble: bool = False
+    """The output's first line does not count towards its confidence."""
     stop_loops: bool = False
     undated: bool = False
     """Keeps a chat template from writing the date at the top, where each new day would spoil the cache."""

@@ -48,7 +48,7 @@ class Generation:
         self._thinking = job.thinking_tokens > 0
         self._text = TextStream(() if self._thinking else job.request.stop)
         self._answer_start = len(self.tokens)
-        self._confidence = 1.0
+        self._confidence, self._is_in_preamble = 1.0, job.request.has_preamble
         self._odds: dict[str, float] = {}
         if job.max_tokens and not self._thinking:
             self._add_forced()
@@ -98,7 +98,10 @@ class Generation:
             self._drafter.learn(self.tokens, token)
         if allowed is not None and not self._odds:
             self._odds = {self._weights.piece(t).decode(errors="replace"): p for t, p in likeliest(logits, allowed)}
-        self._confidence *= probability
+        if self._is_in_preamble:
+            self._is_in_preamble = self._thinking or b"\n" not in self._weights.piece(token)
+        else:
+            self._confidence *= probability
         if self._thinking:
             self._think(token)
         elif self._ends(token):
