@@ -238,5 +238,14 @@ def test_rows_that_are_only_reordered_stay_byte_for_byte(rows, separator, chance
     table = find_table(from_text(header + "".join(lines), "utf-8", "a.csv"))
     typed = [(n, [table.typed(i).values.get(cell) for i, cell in enumerate(row)]) for n, row in enumerate(table.rows)]
     chance.shuffle(typed)
-    written = "".join(writing.rewritten(table, table.header, typed)) + writing.surroundings(table)[1]
-    assert sorted(from_text(header + written, "", "").sources[1:]) == sorted(lines)
+    written = writing.whole_text(table, table.header, typed, is_replaced=True)
+    assert sorted(from_text(written, "", "").sources[1:]) == sorted(lines)
+
+
+@given(st.lists(st.tuples(cells, cells, amounts), min_size=1, max_size=6), st.sampled_from(",;\t"), st.integers(0, 5))
+def test_taking_one_row_out_leaves_every_other_line_as_it_was(rows, separator, gone):
+    lines = [separator.join(row) + "\n" for row in ["abn", *rows]]
+    table = find_table(from_text("".join(lines), "utf-8", "a.csv"))
+    typed = [(n, [table.typed(i).values.get(cell) for i, cell in enumerate(row)]) for n, row in enumerate(table.rows)]
+    left = [line for place, line in enumerate(lines) if place not in table.places[gone : gone + 1]]
+    assert writing.with_rows_changed(table, [row for row in typed if row[0] != gone]) == "".join(left)

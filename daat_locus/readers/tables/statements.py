@@ -29,8 +29,8 @@ def change(paths: dict[str, str], sources: Sources, sql: str, target: str) -> di
     header, rows = _run(database, database.sql, target)
     _refuse_gaps(table, header, rows)
     if header == table.header and not table.continuations:
-        return {"text": writing.with_rows_changed(table, rows), "note": ""}
-    return {"text": writing.whole_text(table, header, rows, is_replaced=True), "note": database.note}
+        return {"text": writing.with_rows_changed(table, rows), "note": _note_on_totals(table)}
+    return {"text": writing.whole_text(table, header, rows, is_replaced=True), "note": _note_on_totals(table)}
 
 
 def create(paths: dict[str, str], sources: Sources, sql: str, name: str) -> dict[str, str]:
@@ -50,7 +50,11 @@ def create(paths: dict[str, str], sources: Sources, sql: str, name: str) -> dict
         first if first.places and first.grid.sources else writing.blank_table(header, separator or first.grid.separator)
     )
     text = writing.whole_text(form, header, [(None, row) for _, row in rows], separator, is_replaced=bool(own))
-    return {"text": text, "note": database.note}
+    return {"text": text, "note": _note_on_totals(own) if own else database.note}
+
+
+def _note_on_totals(table: Table) -> str:
+    return "Its totals were kept as they were, and not worked out again." * bool(table.apart)
 
 
 def _run(database: Database, script: str, name: str) -> tuple[list[str], Rows]:
