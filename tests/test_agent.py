@@ -10,7 +10,7 @@ from llguidance import LLMatcher
 from llguidance.llamacpp import lltokenizer_from_vocab
 
 from daat_locus import tools
-from daat_locus.agent import context, outcome, sources
+from daat_locus.agent import composing, context, outcome, sources
 from daat_locus.agent.conversation import Conversation
 from daat_locus.agent.notation import Written
 from daat_locus.agent.options import Options, for_move
@@ -46,8 +46,8 @@ def allows(tiny_model):
     weights = Weights(tiny_model, vocabulary_only=True)
     tokenizer = lltokenizer_from_vocab(weights.vocabulary)
 
-    def allows(known, text, has_acted=True, quoted=()):
-        options = Options(list(known.values()), has_acted=has_acted, quoted=quoted, thinks=text.startswith("Thought"))
+    def allows(known, text, has_acted=True, **more):
+        options = Options(list(known.values()), has_acted=has_acted, **more, thinks=text.startswith("Thought"))
         grammar = Written(known).constrain(Request([]), options).grammar
         matcher = LLMatcher(tokenizer, grammar, log_level=0)
         return matcher.consume_tokens(tokenizer.tokenize_str(text)) and matcher.is_accepting()
@@ -116,7 +116,7 @@ def test_a_small_model_cannot_merely_say_that_it_changed_a_file():
 
 
 def test_a_first_try_has_the_tools_that_suit_the_file_and_a_setback_brings_back_the_rest():
-    assert {"write", "edit", "python"} <= offered(about("a.txt")) and "delete" not in offered(about("a.txt"))
+    assert {"write", "edit"} <= offered(about("a.txt")) and not offered(about("a.txt")) & {"delete", "python"}
     assert "write" not in offered(about("a.txt", label="add_entry"))
     conversation = about("a.csv")
     assert "sql" in offered(conversation) and not offered(conversation) & {"python", "shell", "write"}
@@ -124,6 +124,15 @@ def test_a_first_try_has_the_tools_that_suit_the_file_and_a_setback_brings_back_
         conversation.turn.apply(e.PlanMade(steps=[Step(tool="sql")]))
         conversation.turn.apply(e.ToolFinished(index=0, outcome="error", output="no"))
         assert {"python", "write"} <= offered(conversation) and ("sql" in offered(conversation)) == is_still_offered
+
+
+def test_programs_that_come_to_nothing_do_not_go_on_for_ever():
+    conversation = about("a.txt")
+    for tool in ("python", "python", "shell", "shell"):
+        assert offered(conversation)
+        conversation.turn.apply(e.PlanMade(steps=[Step(tool=tool)]))
+        conversation.turn.apply(e.ToolFinished(index=0, outcome="ok", output=""))
+    assert for_move(conversation, small=True) == Options([], ("ask", "decline"))
 
 
 @pytest.mark.parametrize("doubt", [e.Doubt.INVENTED, e.Doubt.AMBIGUOUS])
@@ -140,6 +149,15 @@ def test_an_edit_of_a_file_in_view_can_quote_only_that_file(allows):
     assert not allows(known, 'edit("a", "buoy 13", "x")', quoted=quoted)
 
 
+def test_the_text_of_a_file_that_is_made_from_another_is_left_to_a_prompt_of_its_own(allows):
+    conversation = about("a.txt", "create")
+    assert for_move(conversation, small=True).defers and not for_move(about("a.csv", "create"), small=True).defers
+    assert allows(built_in_tools(), 'write("b.txt", "")', defers=True)
+    assert not allows(built_in_tools(), 'write("b.txt", "copy")', defers=True)
+    prompt = composing.request(conversation, "b.txt").messages
+    assert len(prompt) == 2 and all(text in prompt[1].content for text in ("buoy 12", "new buoy", "b.txt"))
+
+
 def test_only_changes_can_follow_the_first_call_of_a_move(allows):
     assert allows(built_in_tools(), 'move("a", "b")\nmove("c", "d")')
     assert not allows(built_in_tools(), 'read("a")\nread("b")')
@@ -148,7 +166,9 @@ def test_only_changes_can_follow_the_first_call_of_a_move(allows):
 def test_talk_has_the_conversation_and_no_example():
     earlier, now = Turn("a", e.TurnQueued(text="hello")), Turn("b", e.TurnQueued(text="shorter"))
     earlier.apply(e.TurnEnded(status="done", answer="Good day."))
-    system, *rest = context.talk(Conversation("", "Be dry.", "", "", [earlier, now], {}, profile=["I am Ida"]))
+    system, *rest = context.talk(
+        Conversation("", "", "", "", [earlier, now], {}, profile=["I am Ida"]), context.talk_prefix("Be dry.")
+    )
     assert "Be dry." in system.content and "I am Ida" in system.content
     assert [message.content.rpartition("): ")[2] for message in rest] == ["hello", "Good day.", "shorter"]
 
@@ -190,6 +210,11 @@ def test_words_match_across_accents_endings_and_scripts(query, text):
 def test_a_file_is_named_only_by_its_whole_name():
     names = ["a/notes.txt", "b/notes.txt", "old notes.txt", "data.txt", "ta.txt"]
     assert files.named_in("Put DATA.txt into b/notes.txt.", names) == ["b/notes.txt", "data.txt"]
+
+
+def test_a_file_mentions_its_neighbour_by_the_whole_stem():
+    names = ["a/tide.py", "a/tid.py", "a/check.py", "a/tide.md", "b/tide.py"]
+    assert files.mentioned_in("from tide import check", "a/check.py", names) == ["a/tide.py"]
 
 
 @pytest.mark.parametrize("folders", [3, 3000])

@@ -50,7 +50,7 @@ async def test_a_statement_changes_its_rows_in_the_files_own_form_and_no_other_b
             "name,phone,fee\nIda Roe,5550101,£5.00\nA,1,£2.00\nB,3,£4.00\n",
         ),
         (
-            "ALTER TABLE 'p.csv' ADD COLUMN twice;\nUPDATE 'p.csv' SET twice = fee * 2",
+            "ALTER TABLE 'p.csv' ADD COLUMN twice\nUPDATE 'p.csv' SET twice = fee * 2",
             "name,phone,fee,twice\nIda Roe,5550101,£5.00,10\nUgo Po,5550102,£7.50,15\n",
         ),
         (
@@ -75,6 +75,12 @@ async def test_now_is_the_persons_own_time(use, run):
     result = await use("sql", query="SELECT strftime('%Y-%m-%d %H', 'now') FROM 'p.csv' LIMIT 1")
     said = datetime.strptime(result.output.split("\n")[1], "%Y-%m-%d %H").replace(tzinfo=ZoneInfo("Asia/Tokyo"))
     assert 0 <= (datetime.now(said.tzinfo) - said).total_seconds() < 4000
+
+
+@pytest.mark.parametrize("days", ["MAX(tag) - MIN(tag)", "MAX(date('2026-01-14') - bank.tag)"])
+async def test_one_date_less_another_is_a_number_of_days(use, run, days):
+    result = await use("sql", query=f"SELECT 'tag - tag' AS a, {days} AS b FROM 'bank.csv'")
+    assert result.output.startswith("a,b\ntag - tag,1\n")
 
 
 async def test_a_shortened_name_is_matched_by_whole_words_and_the_reply_says_so(use, run):

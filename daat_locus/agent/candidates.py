@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
-from daat_locus.agent import context, judge, options, scoring
+from daat_locus.agent import composing, context, judge, options, scoring
 from daat_locus.agent.conversation import Conversation
 from daat_locus.agent.notation import Move, notation_for
 from daat_locus.agent.options import Options
@@ -38,7 +38,10 @@ class Planner:
         show: Callable[[str], None] | None,
     ) -> Choice:
         if model.profile.is_guided and options.is_only_talk(conversation):
-            return await self._talk(model, conversation, show)
+            prompt = context.talk(conversation, context.talk_prefix(conversation.persona))
+            return await self._talk(model, Request(prompt, stop_loops=True, undated=True, owner=conversation.id), show)
+        if model.profile.is_guided and options.is_text_from_files(conversation):
+            return await self._talk(model, composing.request(conversation), None)
         allowed = options.for_move(conversation, model.profile.is_guided)
         request = self._request(model, conversation, allowed, is_capped)
         drawn = [await self._sample(model, request, conversation, 1, show)]
@@ -53,7 +56,10 @@ class Planner:
         best = await self._best(referee, conversation, candidates)
         if fault := next((scoring.FAULTS[doubt] for doubt in best.doubts if doubt in scoring.FAULTS), ""):
             return Choice(Move(), candidates, fault)
-        return Choice(drawn[best.index - 1][0], candidates)
+        move = drawn[best.index - 1][0]
+        if allowed.defers and not all([await composing.fill(model, conversation, step) for step in move.steps]):
+            return Choice(Move(), candidates, scoring.FAULTS[scoring.Flaw.CUT_OFF])
+        return Choice(move, candidates)
 
     async def other_route(self, model: Model, conversation: Conversation, taken: Sequence[Step]) -> list[Step]:
         """The same move again, without the tools that were used for it. Two samples of one route share mistakes."""
@@ -63,12 +69,11 @@ class Planner:
         move, _ = await self._sample(model, request, conversation, 1)
         return move.steps
 
-    async def _talk(self, model: Model, conversation: Conversation, show: Callable[[str], None] | None) -> Choice:
+    async def _talk(self, model: Model, request: Request, show: Callable[[str], None] | None) -> Choice:
         def listen(chunk: Text | Reading) -> None:
             if show and isinstance(chunk, Text) and not chunk.reasoning:
                 show(chunk.text)
 
-        request = Request(context.talk(conversation), stop_loops=True, undated=True, owner=conversation.id)
         text, finished = await complete(model, request, listen)
         return Choice(Move(ending="answer", text=text.strip() + CUT_OFF * (finished.reason == "length")), [])
 

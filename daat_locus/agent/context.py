@@ -55,12 +55,12 @@ def talk_prefix(persona: str) -> list[Message]:
     return [Message("system", render("talk", persona=persona))]
 
 
-def talk(conversation: Conversation) -> list[Message]:
+def talk(conversation: Conversation, head: Sequence[Message]) -> list[Message]:
     """For a reply in words alone. A small model takes worked examples for things that were said earlier."""
     about = render(
         "talk_about", day=_day(conversation.turn), profile=conversation.profile, summary=conversation.summary
     )
-    prompt = with_instruction(talk_prefix(conversation.persona), about)
+    prompt = with_instruction(head, about)
     for turn in [*(turn for turn in conversation.turns[:-1] if turn.ended), conversation.turn]:
         prompt.append(Message("user", f"User ({turn.asked_at:%H:%M %Z}): {turn.text}"))
         prompt += [Message("assistant", turn.ended.answer + _undo_note(turn))] if turn.ended else []

@@ -229,7 +229,9 @@ class Check:
     async def _check_claims(self) -> None:
         # A refusal, or a reply to a mere question, seldom claims anything, and false alarms would spoil it.
         is_way_out = self._answer is not None and self._answer.kind != "answer"
-        is_unlikely = is_way_out or intent.chance(self._chosen, *intent.ASKING) > 0.5
+        is_unlikely = is_way_out or (
+            intent.chance(self._chosen, *intent.ASKING) > 0.5 and self._chosen.label != "write_text"
+        )
         likely = intent.SURE if is_unlikely and not self._turn.has_drafted else 0.5
         tools = "|".join(re.escape(tool.name) for tool in self._conversation.own_tools if Effect.KEEPS in tool.effects)
         claims: object = tools and re.search(rf'(?m)^({tools})\("', self._text)  # a call that was written and not made

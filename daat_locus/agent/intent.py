@@ -42,6 +42,7 @@ TARGETS, DOING = ("same_file", "new_file"), ("do_it", "explain")
 SECOND_QUESTIONS = ("target", "writing", "doing", "outcome")
 ASKING = ("chat", "calculate", "find")
 ALTERING = ("edit", "organize", "delete", "fix")
+ARRANGING = ("organize", "delete")
 CHANGING = (*ALTERING, "create")
 ABOUT_FILES = ("find", *CHANGING)
 # A request for advice on one of these has the same words as one for the deed.
@@ -75,6 +76,10 @@ def is_on_tables(chosen: IntentChosen) -> bool:
     return is_derived or situation(chosen) in ("find in table", "edit table")
 
 
+def is_doubtful_errand(chosen: IntentChosen) -> bool:
+    return chosen.intent == "outside" and not is_surely(chosen, "outside")
+
+
 def may_be_for_keeping(chosen: IntentChosen) -> bool:
     """It may be about a note or a schedule."""
     return chance(chosen, "keep") >= POSSIBLE
@@ -89,7 +94,7 @@ def shifted(chosen: IntentChosen, intent: Intent, chance: float) -> IntentChosen
 
 def after_looking(chosen: IntentChosen, request: str) -> IntentChosen:
     """A doubtful errand is more likely a job on a file that has its words. A question with an address is on that."""
-    if chosen.intent == "outside" and not is_surely(chosen, "outside") and chosen.survey.likely:
+    if is_doubtful_errand(chosen) and chosen.survey.likely and not chosen.survey.located:
         return chosen.model_copy(update={"intent": chosen.runner_up or "outside", "runner_up": "outside"})
     if chosen.intent == "find" and urls(request) and not (chosen.survey.named or chosen.survey.likely):
         odds = chosen.odds | {"find": 0, "web": chance(chosen, "find", "web")}

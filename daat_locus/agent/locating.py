@@ -4,15 +4,19 @@ import json
 from collections.abc import Sequence
 from dataclasses import replace
 
+from daat_locus.agent import intent
 from daat_locus.agent.context import by_folder
 from daat_locus.agent.conversation import Conversation
 from daat_locus.agent.prompting import example_file, render, with_examples
+from daat_locus.core.events import IntentChosen
 from daat_locus.core.model import Message, Model, Request, complete
+from daat_locus.core.names import TABLES
+from daat_locus.core.plan import Survey
 from daat_locus.core.text import clip, without_middle
 from daat_locus.search.files import folders_of, is_counted
 
 NONE = "none"
-MOST, SURE_OF_MORE = 3, 0.35
+MOST, SURE_OF_MORE = 3, 0.5
 
 
 def prefix() -> list[Message]:
@@ -22,29 +26,34 @@ def prefix() -> list[Message]:
     return with_examples(render("locate"), pairs)
 
 
-async def locate(
-    model: Model, conversation: Conversation, listing: Sequence[str], matches: Sequence[str], most: int
-) -> list[str]:
-    """A folder's name ends in a slash."""
+async def locate(model: Model, conversation: Conversation, chosen: IntentChosen, found: Survey) -> list[str]:
+    """A folder's name ends in a slash. For a text that is to be written, a folder would only say where it goes."""
     earlier = "".join(
         f"{clip(turn.text, 200)} ({', '.join(turn.touched[:MOST]) or NONE})" for turn in conversation.turns[-2:-1]
     )
     request = without_middle(conversation.turn.text, 600)
-    case = render("located", files=by_folder(listing), matches=matches, earlier=earlier, request=request)
-    names = [name for name in [*listing, *folders_of(listing)] if not is_counted(name) and not name.endswith(".git/")]
-    names, chosen = [name for name in names if "\n" not in name], list[str]()
+    case = render("located", files=by_folder(found.listing), matches=found.matches, earlier=earlier, request=request)
+    folders = [] if chosen.intent in ("edit", "create", "fix") else folders_of(found.listing)
+    files = [name for name in found.listing if not (is_counted(name) or name.endswith("/") or "\n" in name)]
     asked = Request([*prefix(), Message("user", case)], may_think=False, undated=True, owner=conversation.id)
-    while len(chosen) < most and (left := [name for name in names if name not in chosen]):
-        start = _literal("\n".join(chosen))
-        rule = f'{start} ("\\n" name)?' if chosen else f'"{NONE}" | name'
-        grammar = f"start: {rule}\nname: {' | '.join(map(_literal, left))}"
-        written, finished = await complete(model, replace(asked, grammar=grammar))
+    choices = [*files, *(name for name in folders if "\n" not in name)]
+    first, _ = await complete(model, replace(asked, grammar=f"start: {_one_of([NONE, *choices])}"))
+    names = [first] * (first in choices)
+    while 0 < len(names) < MOST and chosen.intent not in intent.ARRANGING and first in files:
+        # A table is queried, and only other tables can join it.
+        left = [name for name in files if name not in names and (_is_table(name) or not _is_table(first))]
+        grammar = f'start: {_one_of(["\n".join(names)])} ("\\n" ({_one_of(left)}))?'
+        written, finished = await complete(model, replace(asked, grammar=grammar)) if left else ("", None)
         # Once it has begun a list, a small model goes on with whatever file comes next.
-        if (name := written.rpartition("\n")[2]) not in left or (chosen and finished.confidence < SURE_OF_MORE):
+        if (name := written.rpartition("\n")[2]) not in left or not finished or finished.confidence < SURE_OF_MORE:
             break
-        chosen.append(name)
-    return chosen
+        names.append(name)
+    return names
 
 
-def _literal(text: str) -> str:
-    return json.dumps(text, ensure_ascii=False)
+def _is_table(name: str) -> bool:
+    return name.lower().endswith(TABLES)
+
+
+def _one_of(texts: Sequence[str]) -> str:
+    return " | ".join(json.dumps(text, ensure_ascii=False) for text in texts)

@@ -101,7 +101,7 @@ class Written:
     def constrain(self, request: Request, options: Options) -> Request:
         tools = options.tools
         called = [tool for tool in tools if not tool.fence or len(tool.parameters) > 1]
-        calls = [self._call_rule(tool, bool(options.quoted)) for tool in called]
+        calls = [self._call_rule(tool, options) for tool in called]
         changes = [
             rule for tool, rule in zip(called, calls, strict=True) if not tool.fence and not tool.effects <= READ_ONLY
         ]
@@ -164,10 +164,12 @@ class Written:
             position += 2 * text.startswith(", ", position)
         return Step(tool=tool.name, args=args), position + 2
 
-    def _call_rule(self, tool: Tool, quotes: bool) -> str:
+    def _call_rule(self, tool: Tool, options: Options) -> str:
         def value(name: str) -> str:
             schema = {key: each for key, each in tool.parameters[name].items() if key not in ("default", "holds")}
-            if quotes and name in tool.holding("passage"):
+            if options.defers and name in tool.holding("composed"):
+                return _json('""')
+            if options.quoted and name in tool.holding("passage"):
                 return "QUOTED"
             if "enum" in schema:
                 return "(" + " | ".join(_json(_json(each)) for each in schema["enum"]) + ")"

@@ -5,12 +5,13 @@ from dataclasses import dataclass
 
 from daat_locus.agent import intent
 from daat_locus.agent.conversation import Conversation
-from daat_locus.core.events import Doubt, Ending
+from daat_locus.core.events import Doubt, Ending, IntentChosen
 from daat_locus.core.tool import Effect, Tool
-from daat_locus.core.turn import Attempt, Turn
+from daat_locus.core.turn import Attempt, Call, Turn
 
 ENDINGS: tuple[Ending, ...] = ("answer", "ask", "decline")
-PLAIN_RESULT = 120
+PLAIN_RESULT, MOST_IN_VAIN = 120, 4
+WRITING = ("chat", "edit", "create")
 # Told of these, a small model makes the same guess again.
 NEEDS_THE_PERSON = frozenset({Doubt.INVENTED, Doubt.AMBIGUOUS})
 
@@ -24,6 +25,8 @@ class Options:
     """Only changes can follow the first. Once it has begun a list of reads, a small model goes on with any file."""
     quoted: Sequence[str] = ()
     """If there are any, the texts that a passage must come from."""
+    defers: bool = False
+    """It leaves a file's text empty, for a prompt that does nothing else."""
     thinks: bool = False
     """It first says in a line what it has found and will do."""
 
@@ -36,6 +39,19 @@ def is_only_talk(conversation: Conversation) -> bool:
     return intent.chance(chosen, "chat") >= intent.LIKELY and not (has_hints or turn.attempts or conversation.quoting)
 
 
+def is_text_from_files(conversation: Conversation) -> bool:
+    """A text for the chat is asked for, and all that it is made from is in view."""
+    chosen = conversation.turn.intents[-1]
+    is_for_chat = chosen.label == "write_text" and chosen.intent in ("chat", "find")
+    return is_for_chat and _is_first_try_at_a_text(conversation)
+
+
+def _is_first_try_at_a_text(conversation: Conversation) -> bool:
+    chosen = conversation.turn.intents[-1]
+    has_more = conversation.turn.attempts or conversation.quoting or chosen.skills or chosen.survey.notes
+    return _sees_all(chosen) and not (has_more or intent.is_on_tables(chosen))
+
+
 def for_move(conversation: Conversation, small: bool) -> Options:
     turn, tools = conversation.turn, conversation.offered_tools
     chosen, last = turn.intents[-1], turn.attempts[-1] if turn.attempts else None
@@ -45,36 +61,56 @@ def for_move(conversation: Conversation, small: bool) -> Options:
         return Options([t for t in tools if t.holding("time") or t.holding("opened")], ("ask",), most_calls=1)
     if last and last.judged and last.is_rejected and NEEDS_THE_PERSON.intersection(last.judged.doubts):
         return Options([], ("ask",))
+    if sum(map(_is_in_vain, turn.calls)) >= MOST_IN_VAIN and not turn.has_acted:
+        return Options([], ("ask", "decline"))
     if not any(call.failed for call in turn.calls) and (last is None or chosen.intent == "organize"):
         tools = [tool for tool in tools if _is_for_first_try(tool, conversation)]
     tools = [tool for tool in tools if not _has_failed_twice(tool, turn)]
     if last is None and chosen.intent == "edit" and chosen.survey.previews:
-        is_whole = all(preview.is_whole for preview in chosen.survey.previews)
-        quoted = [preview.text for preview in chosen.survey.previews if is_whole]
+        quoted = [preview.text for preview in chosen.survey.previews if _sees_all(chosen)]
         return Options(tools, _endings(turn), quoted=quoted, thinks=True)
     is_open_ended = chosen.intent in ("calculate", "run") and not chosen.survey.named
     is_open_ended |= bool(chosen.survey.located) and chosen.intent in intent.CHANGING
     thinks = not _is_settled(last, conversation) if last else is_open_ended
     most_calls = Options.most_calls if chosen.intent == "organize" else 1
-    return Options(tools, _endings(turn), turn.has_acted, most_calls, thinks=thinks)
+    defers = chosen.intent == "create" and _is_first_try_at_a_text(conversation)
+    return Options(tools, _endings(turn), turn.has_acted, most_calls, defers=defers, thinks=thinks)
 
 
 def _is_for_first_try(tool: Tool, conversation: Conversation) -> bool:
     """Of the tools that change files, those that the examples show. A program can do the work of any other."""
     chosen = conversation.turn.intents[-1]
-    if Effect.RUNS_CODE in tool.effects:  # on a table, its programs fail far more often than its queries
-        return not intent.is_on_tables(chosen)
+
+    def is_shown(tool: Tool) -> bool:
+        return any(example.is_for(intent.situation(chosen)) or not example.intent for example in tool.examples)
+
+    if Effect.RUNS_CODE in tool.effects:
+        languages = [each for each in conversation.own_tools if Effect.RUNS_CODE in each.effects]
+        # Its programs fail far more often than its queries, or than what it writes out itself.
+        is_needless = intent.is_on_tables(chosen) or (chosen.intent in WRITING and _sees_all(chosen))
+        return not is_needless and (is_shown(tool) or not any(map(is_shown, languages)))
     if tool.fence or tool.group or Effect.WRITES_WORKSPACE not in tool.effects or not tool.examples:
         return True
-    return intent.chance(chosen, chosen.intent) < intent.LIKELY or any(
-        example.is_for(intent.situation(chosen)) or not example.intent for example in tool.examples
-    )
+    return intent.chance(chosen, chosen.intent) < intent.LIKELY or is_shown(tool)
+
+
+def _sees_all(chosen: IntentChosen) -> bool:
+    return bool(chosen.survey.previews) and all(preview.is_whole for preview in chosen.survey.previews)
+
+
+def _is_in_vain(call: Call) -> bool:
+    result = call.finished
+    return call.failed or (result is not None and not (result.output or result.rehearsed or result.changes))
 
 
 def _has_failed_twice(tool: Tool, turn: Turn) -> bool:
     """A small model that could not mend its program once will write it a third time."""
     calls = turn.calls[-2:]
-    return bool(tool.fence) and len(calls) == 2 and all(call.failed and call.step.tool == tool.name for call in calls)
+    return (
+        bool(tool.fence)
+        and len(calls) == 2
+        and all(_is_in_vain(call) and call.step.tool == tool.name for call in calls)
+    )
 
 
 def _endings(turn: Turn) -> list[Ending]:

@@ -28,7 +28,6 @@ READ_REQUEST = 2000
 TELLING_MATCH, CLEAR_LEAD = 0.6, 0.12
 SHOWN_SCHEDULES, LONGEST_CONCERN = 6, 160
 ELSEWHERE = ("chat", "calculate", "keep", "web", "outside")
-ARRANGING = ("organize", "delete")
 LIKELY_FILES = 0.4
 MOST_NAMED, MATCHES, SHOWN_LINE = 20, 3, 70
 # Each by whether the model is small.
@@ -97,7 +96,7 @@ class Look:
 
     async def _show_named(self, found: Survey) -> None:
         await self._reread(found.named[0])
-        if not intent.is_surely(self._chosen, *ARRANGING):
+        if not intent.is_surely(self._chosen, *intent.ARRANGING):
             found.previews = await self._previews_of(found.named[: PREVIEWS[self._small]])
 
     async def _reread(self, path: str) -> None:
@@ -114,21 +113,19 @@ class Look:
         is_about_files = (
             chosen.intent in intent.ABOUT_FILES or intent.chance(chosen, *intent.ABOUT_FILES) >= LIKELY_FILES
         )
-        return is_about_files or (chosen.intent in ("chat", "calculate", "outside") and bool(found.likely))
+        is_hinted = chosen.intent in ("chat", "calculate", "outside") and bool(found.likely)
+        return is_about_files or is_hinted or intent.is_doubtful_errand(chosen)
 
     async def _locate(self, found: Survey) -> None:
-        most = 1 if self._chosen.intent in ARRANGING else locating.MOST
-        names = found.located = await locating.locate(
-            self._model, self._conversation, found.listing, found.matches, most
-        )
+        names = found.located = await locating.locate(self._model, self._conversation, self._chosen, found)
         for name in names[:1]:
             await self._reread(name)
-        if self._chosen.intent in ARRANGING:  # what matters is which other files are there
+        if self._chosen.intent in intent.ARRANGING:  # what matters is which other files are there
             names = [name if name.lower().endswith(ARCHIVES) else f"{name.rpartition('/')[0]}/" for name in names]
-        elif names and names[0].endswith("/") and self._chosen.intent in intent.CHANGING:
-            # That is where the result is to go, and the index may know what it is made from.
-            names = [name for name in [*self._recent, *found.likely[:1]] if name.startswith(names[0])][:1]
         found.previews = await self._previews_of([name for name in dict.fromkeys(names) if name != "/"])
+        if self._chosen.intent == "fix":  # the fault is as often in a file that this one uses
+            used = files.mentioned_in(found.previews[0].text, names[0], found.listing) if names else []
+            found.previews += await self._previews_of([name for name in used if name not in names][:1])
         if found.located:
             found.matches = []
 
@@ -153,6 +150,7 @@ class Look:
 
     async def _show_hits(self, found: Survey, hits: list[Found]) -> None:
         is_elsewhere = self._chosen.intent in ELSEWHERE and self._chosen.intent != "keep"
+        is_elsewhere &= not intent.is_doubtful_errand(self._chosen)
         needed = STRONG if is_elsewhere or self._recent else WEAK
         hits = near_best(hits) if hits and hits[0].score >= needed else []
         firsts = list({hit.name: hit for hit in reversed(hits)}.values())

@@ -3,7 +3,19 @@
 from collections.abc import Mapping
 from contextlib import suppress
 
-from daat_locus.agent import context, digest, dividing, intent, judge, locating, noting, reminding, rephraser, timing
+from daat_locus.agent import (
+    composing,
+    context,
+    digest,
+    dividing,
+    intent,
+    judge,
+    locating,
+    noting,
+    reminding,
+    rephraser,
+    timing,
+)
 from daat_locus.agent.conversation import Conversation
 from daat_locus.core.errors import ContextOverflow
 from daat_locus.core.model import Message, Request, Role, complete
@@ -18,6 +30,7 @@ async def warm_up(models: Models, tools: Mapping[str, Tool], persona: str) -> No
         ("intent", intent.prefix()),
         *(("intent", intent.prefix(name)) for name in intent.SECOND_QUESTIONS),
         ("executor", context.talk_prefix(persona)),
+        ("planner", composing.prefix(persona)),
         ("planner", locating.prefix()),
         *(("planner", context.prefix(loaded["planner"], blank, name)) for name in SITUATIONS),
         *(("judge", judge.prefix(question)) for question in judge.QUESTIONS),

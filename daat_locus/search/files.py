@@ -21,6 +21,13 @@ def named_in(request: str, names: list[str]) -> list[str]:
     ]
 
 
+def mentioned_in(text: str, path: str, names: list[str]) -> list[str]:
+    """The files beside that one, and of its type, whose name without the ending stands in its text."""
+    own, text = Path(path), text.casefold()
+    beside = (Path(name) for name in names if name != path)
+    return [str(p) for p in beside if (p.parent, p.suffix) == (own.parent, own.suffix) and _stands_in(p.stem, text)]
+
+
 def _stands_in(name: str, text: str) -> bool:
     return bool(re.search(rf"(?<![a-z0-9_.-]){re.escape(name.casefold())}(?![a-z0-9_])", text))
 

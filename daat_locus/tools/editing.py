@@ -10,7 +10,7 @@ from daat_locus.core import lists
 from daat_locus.core.errors import Invalid
 from daat_locus.core.names import DELIMITED
 from daat_locus.core.text import clip
-from daat_locus.core.tool import Arguments, Effect, Example, Name, Occasion, Passage, ToolResult, tool
+from daat_locus.core.tool import Arguments, Composed, Effect, Example, Name, Occasion, Passage, ToolResult, tool
 from daat_locus.readers.tables import writing
 from daat_locus.readers.text import split_lines, with_plain_line_ends
 from daat_locus.rehearsal.workspace import Workspace
@@ -34,7 +34,7 @@ def _guarded(name: str, old: str, new: str, occasion: Occasion) -> str:
 
 class Write(Arguments):
     path: Name
-    text: str
+    text: Composed
 
 
 @tool(

@@ -129,11 +129,11 @@ def _cell(value: Any) -> str:
         Example(
             "edit table",
             "",
-            "bought 3 boxes of wicks yesterday, 12.40 each",
+            "bought 3 boxes of wicks today, 12.40 each",
             [
                 "Thought: A new row. It is a cost, and costs are negative in this file.\n```sql\nINSERT INTO "
-                "'stall/takings.csv' (day, what, sum) VALUES (date('now', '-1 day'), 'wicks', -3 * 12.40)\n```",
-                "Changed `stall/takings.csv` (1 line added, 0 removed).\n+2025-10-13,wicks,-37.20",
+                "'stall/takings.csv' (day, what, sum) VALUES (date('now'), 'wicks', -3 * 12.40)\n```",
+                "Changed `stall/takings.csv` (1 line added, 0 removed).\n+2025-10-14,wicks,-37.20",
                 "Done.",
             ],
             shown="stall/takings.csv:\nday,what,sum\n2025-02-01,honey sold,84.00\n2025-02-08,jars,-120.00",

@@ -48,6 +48,7 @@ class Database:
             self.notes += [*(note for _, note in parts), *table.notes]
             self._load(source, table, whole)
         self.sql = COMPARISON.sub(self._as_meant, self.sql)
+        self._subtract_days()
 
     def refusal(self, error: Exception) -> SyntaxError:
         known = (f"The columns of {t.grid.name} are {', '.join(identifiers(t.header))}." for t in self.tables.values())
@@ -66,6 +67,24 @@ class Database:
             return comparison[0]
         self.notes.append(f'I took "{text}" to mean {listed([f'"{value}"' for value in meant], 5)}.')
         return f"{start} IN ({', '.join(f"'{value.replace("'", "''")}'" for value in meant)})"
+
+    def _subtract_days(self) -> None:
+        """SQLite would subtract the dates' years."""
+        if not re.search(r"[\w)\"]\s*-\s*[A-Za-z_\"]", self.sql):
+            return
+        dated = [
+            name
+            for table in self.tables.values()
+            for index, name in enumerate(identifiers(table.header))
+            if name in self.sql.casefold() and table.typed(index).kind == "date"
+        ]
+        column = rf'(?:\w+\.)?"?(?:{"|".join(dated) or "(?!)"})"?(?![\w(])'
+        day = rf"(?<![\w.])(?:(?:min|max)\({column}\)|date\([^()]*\)|{column})"
+        self.sql = re.sub(
+            rf"(?i)'[^']*'|({day})\s*-\s*({day})",
+            lambda found: f"(julianday({found[1]}) - julianday({found[2]}))" if found[1] else found[0],
+            self.sql,
+        )
 
     def _texts(self, column: str) -> Iterable[str]:
         for table in self.tables.values():

@@ -10,13 +10,15 @@ from daat_locus.readers.tables import writing
 from daat_locus.readers.tables.database import Database, Sources, identifiers
 from daat_locus.readers.tables.structure import Table
 
+# A model puts each statement on a line of its own, and leaves out the semicolon.
+UNENDED = re.compile(r"""(?i)([\w)'"])[ \t]*\n(?=\s*(?:insert into|update|delete from|alter table) ")""")
 MADE = "made by the statement"
 Rows = Sequence[tuple[int, Sequence[Any]]]
 
 
 def change(paths: dict[str, str], sources: Sources, sql: str, target: str) -> dict[str, str]:
     """`target` is one of the sources."""
-    database = Database(paths, sources, sql, whole=True)
+    database = Database(paths, sources, UNENDED.sub(r"\1;\n", sql), whole=True)
     table, names = database.tables[target], identifiers(database.tables[target].header)
     for index, name in enumerate(names):
         if table.typed(index).currencies and re.search(rf"(?i)\b{name}\b|\binsert\b", database.sql):

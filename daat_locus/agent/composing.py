@@ -1,0 +1,34 @@
+"""Has a small model write a text from files, in a prompt without tools. Among calls, it only copies the source."""
+
+import re
+
+from daat_locus.agent import context
+from daat_locus.agent.conversation import Conversation
+from daat_locus.agent.prompting import render
+from daat_locus.core.model import Message, Model, Request, complete
+from daat_locus.core.plan import Step
+
+FENCED = re.compile(r"\s*```\w*\n(.*?)\n?```\s*", re.DOTALL)
+
+
+def prefix(persona: str) -> list[Message]:
+    return [Message("system", render("compose", persona=persona))]
+
+
+def request(conversation: Conversation, path: str = "") -> Request:
+    *earlier, _ = context.talk(conversation, prefix(conversation.persona))
+    turn = conversation.turn
+    shown = [preview.text for preview in turn.intents[-1].survey.previews]
+    asked = Message("user", render("composed", shown=shown, request=turn.text, path=path))
+    return Request([*earlier, asked], stop_loops=True, undated=True, owner=conversation.id)
+
+
+async def fill(model: Model, conversation: Conversation, step: Step) -> bool:
+    """Writes the text that the step left open. Returns whether that came to an end."""
+    tool = conversation.tools[step.tool]
+    for name in [name for name in tool.holding("composed") if not step.args[name]]:
+        text, finished = await complete(model, request(conversation, str(step.args[tool.required[0]])))
+        step.args[name] = fenced[1] if (fenced := FENCED.fullmatch(text)) else text.strip()
+        if finished.reason != "stop" or not step.args[name]:
+            return False
+    return True
