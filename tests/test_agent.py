@@ -10,7 +10,7 @@ from llguidance import LLMatcher
 from llguidance.llamacpp import lltokenizer_from_vocab
 
 from daat_locus import tools
-from daat_locus.agent import composing, context, outcome, sources
+from daat_locus.agent import composing, context, outcome, sources, vetting
 from daat_locus.agent.conversation import Conversation
 from daat_locus.agent.notation import Written
 from daat_locus.agent.options import Options, for_move
@@ -116,7 +116,7 @@ def test_a_small_model_cannot_merely_say_that_it_changed_a_file():
 
 
 def test_a_first_try_has_the_tools_that_suit_the_file_and_a_setback_brings_back_the_rest():
-    assert {"write", "edit"} <= offered(about("a.txt")) and not offered(about("a.txt")) & {"delete", "python"}
+    assert {"write", "edit"} <= offered(about("a.txt")) and not offered(about("a.txt")) & {"delete", "python", "sql"}
     assert "write" not in offered(about("a.txt", label="add_entry"))
     conversation = about("a.csv")
     assert "sql" in offered(conversation) and not offered(conversation) & {"python", "shell", "write"}
@@ -156,6 +156,13 @@ def test_the_text_of_a_file_that_is_made_from_another_is_left_to_a_prompt_of_its
     assert not allows(built_in_tools(), 'write("b.txt", "copy")', defers=True)
     prompt = composing.request(conversation, "b.txt").messages
     assert len(prompt) == 2 and all(text in prompt[1].content for text in ("buoy 12", "new buoy", "b.txt"))
+
+
+@pytest.mark.parametrize(("path", "placed"), [("boat/b.txt", "b.txt"), ("buoy/b.txt", "buoy/b.txt")])
+async def test_a_new_file_goes_into_no_folder_that_only_the_examples_have(path, placed):
+    plan = e.PlanMade(steps=[Step(tool="write", args={"path": path, "text": "x"})])
+    await vetting.vet(SMALL, about("a.txt", "create"), plan)
+    assert plan.steps[0].args["path"] == placed
 
 
 def test_only_changes_can_follow_the_first_call_of_a_move(allows):

@@ -28,6 +28,7 @@ def files(workspace):
         ({"path": "in/*.log", "older_than_days": 30, "but": "keep"}, {"in/a.log"}),
         ({"path": "in/*", "but": "*.txt, in/a.log"}, {"in/b KEEP.log"}),
         ({"path": "in/*", "newer_than_days": 50, "older_than_days": 3}, {"in/a.log"}),
+        ({"path": "in/*.log", "but": "c.txt"}, {"in/a.log", "in/b KEEP.log"}),
         ({"path": "in", "over_kb": 2}, {"in/c.txt"}),
     ],
 )

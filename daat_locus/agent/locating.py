@@ -4,7 +4,6 @@ import json
 from collections.abc import Sequence
 from dataclasses import replace
 
-from daat_locus.agent import intent
 from daat_locus.agent.context import by_folder
 from daat_locus.agent.conversation import Conversation
 from daat_locus.agent.prompting import example_file, render, with_examples
@@ -39,7 +38,7 @@ async def locate(model: Model, conversation: Conversation, chosen: IntentChosen,
     choices = [*files, *(name for name in folders if "\n" not in name)]
     first, _ = await complete(model, replace(asked, grammar=f"start: {_one_of([NONE, *choices])}"))
     names = [first] * (first in choices)
-    while 0 < len(names) < MOST and chosen.intent not in intent.ARRANGING and first in files:
+    while 0 < len(names) < MOST and chosen.intent in ("find", "calculate") and first in files:
         # A table is queried, and only other tables can join it.
         left = [name for name in files if name not in names and (_is_table(name) or not _is_table(first))]
         grammar = f'start: {_one_of(["\n".join(names)])} ("\\n" ({_one_of(left)}))?'

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from daat_locus.agent import intent
 from daat_locus.agent.conversation import Conversation
 from daat_locus.core.events import Doubt, Ending, IntentChosen
+from daat_locus.core.names import RECORDS, TABLES
+from daat_locus.core.plan import Preview
 from daat_locus.core.tool import Effect, Tool
 from daat_locus.core.turn import Attempt, Call, Turn
 
@@ -89,9 +91,15 @@ def _is_for_first_try(tool: Tool, conversation: Conversation) -> bool:
         # Its programs fail far more often than its queries, or than what it writes out itself.
         is_needless = intent.is_on_tables(chosen) or (chosen.intent in WRITING and _sees_all(chosen))
         return not is_needless and (is_shown(tool) or not any(map(is_shown, languages)))
-    if tool.fence or tool.group or Effect.WRITES_WORKSPACE not in tool.effects or not tool.examples:
+    if tool.fence:  # a query, which it would try on any text
+        return not chosen.survey.previews or any(map(_may_hold_rows, chosen.survey.previews))
+    if tool.group or Effect.WRITES_WORKSPACE not in tool.effects or not tool.examples:
         return True
     return intent.chance(chosen, chosen.intent) < intent.LIKELY or is_shown(tool)
+
+
+def _may_hold_rows(preview: Preview) -> bool:
+    return preview.path.lower().endswith((*TABLES, *RECORDS, "/"))
 
 
 def _sees_all(chosen: IntentChosen) -> bool:

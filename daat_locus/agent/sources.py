@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from daat_locus.agent.conversation import Conversation
-from daat_locus.core.names import TABLES
+from daat_locus.core.names import RECORDS, TABLES
 from daat_locus.core.text import URL, clip, inline
 from daat_locus.core.tool import Effect
 from daat_locus.core.turn import Turn
@@ -105,7 +105,7 @@ def citation(answer: str, turn: Turn) -> str:
     name, line = found
     above = next(source.text for source in seen(turn) if source.name == name and line in source.text).partition(line)[0]
     place = "".join(f", {each}" for each in PLACE.findall(above)[-1:])
-    is_quotable = not name.lower().endswith((*TABLES, ".json")) and line.strip() not in answer
+    is_quotable = not name.lower().endswith((*TABLES, *RECORDS)) and line.strip() not in answer
     return f"From `{name}`{place}" + (f": {inline(clip(line.strip(), 300))}" if is_quotable else ".")
 
 

@@ -1,6 +1,6 @@
 """Goes over a move's arguments, by what each holds, before it is recorded."""
 
-from daat_locus.agent import judge, timing
+from daat_locus.agent import judge, sources, timing
 from daat_locus.agent.conversation import Conversation
 from daat_locus.core.events import PlanMade
 from daat_locus.core.model import Model
@@ -15,6 +15,8 @@ async def vet(model: Model, conversation: Conversation, plan: PlanMade) -> str:
     """Changes the plan in place. Returns a question if that is to end the turn."""
     for step in [step for step in plan.steps if step.tool in conversation.tools]:
         tool = conversation.tools[step.tool]
+        if model.profile.is_guided and tool.holding("composed"):
+            step.args[tool.required[0]] = _placed(str(step.args[tool.required[0]]), conversation)
         outdated = [str(step.args[name]) for name in tool.holding("outdated") if step.args.get(name)]
         for text in outdated:
             if not await _is_meant(model, conversation, text):
@@ -30,6 +32,13 @@ async def vet(model: Model, conversation: Conversation, plan: PlanMade) -> str:
             if model.profile.small and not plan.question:
                 plan.question = timing.UNSURE  # it wrote that time amid other work
     return ""
+
+
+def _placed(path: str, conversation: Conversation) -> str:
+    """A small model may take a folder from its examples. One that nobody has seen or named is left out."""
+    top = path.partition("/")[0]
+    is_known = top.casefold() in sources.known_text(conversation).casefold()
+    return path if is_known or top == path or not top.isalpha() else path.rpartition("/")[2]
 
 
 async def _is_meant(model: Model, conversation: Conversation, text: str) -> bool:

@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 
 DELIMITED, SHEETS = (".csv", ".tsv"), (".xlsx", ".xlsm", ".xls", ".ods")
-TABLES = (*DELIMITED, *SHEETS)
+TABLES, RECORDS = (*DELIMITED, *SHEETS), (".json", ".jsonl", ".ndjson")
 _CODE = r"x(5c|[89a-f][0-9a-f])"
 # A real backslash is spelled out only where it would read as the start of such a code.
 _UNSPELLED = re.compile(rf"[\udc80-\udcff]|\\(?={_CODE})")

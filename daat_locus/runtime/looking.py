@@ -9,7 +9,7 @@ from daat_locus.agent.conversation import Conversation
 from daat_locus.core.errors import Problem
 from daat_locus.core.events import IntentChosen
 from daat_locus.core.model import Model
-from daat_locus.core.names import TABLES
+from daat_locus.core.names import TABLES, parent_of
 from daat_locus.core.plan import Preview, Survey
 from daat_locus.core.text import clip
 from daat_locus.core.tool import Occasion, ScheduleEdit, Tool
@@ -121,8 +121,8 @@ class Look:
         for name in names[:1]:
             await self._reread(name)
         if self._chosen.intent in intent.ARRANGING:  # what matters is which other files are there
-            names = [name if name.lower().endswith(ARCHIVES) else f"{name.rpartition('/')[0]}/" for name in names]
-        found.previews = await self._previews_of([name for name in dict.fromkeys(names) if name != "/"])
+            names = [name if name.lower().endswith(ARCHIVES) else f"{parent_of(name) or '.'}/" for name in names]
+        found.previews = await self._previews_of(list(dict.fromkeys(names)))
         if self._chosen.intent == "fix":  # the fault is as often in a file that this one uses
             used = files.mentioned_in(found.previews[0].text, names[0], found.listing) if names else []
             found.previews += await self._previews_of([name for name in used if name not in names][:1])

@@ -52,8 +52,8 @@ async def preview(workspace: Workspace, name: str, occasion: Occasion, room: int
     )
 
 
-def listing(workspace: Workspace, pattern: str, occasion: Occasion) -> str:
-    names = workspace.matching(pattern)
+def listing(workspace: Workspace, pattern: str, occasion: Occasion, names: list[str] | None = None) -> str:
+    names = names or workspace.matching(pattern)
     if len(names) > min(LISTED, occasion.room // LISTED_LINE):
         return f"{counted(len(names), 'file')}: {', '.join(files.outline(names, occasion.room, []))}"
     lines, now = [f"{counted(len(names), 'file')} in {pattern}"], datetime.now(ZoneInfo(occasion.timezone))
@@ -67,7 +67,9 @@ def listing(workspace: Workspace, pattern: str, occasion: Occasion) -> str:
 
 
 def folder_preview(workspace: Workspace, name: str, occasion: Occasion) -> Preview:
-    return Preview(path=name, text=listing(workspace, name.rstrip("/"), replace(occasion, room=FOLDER_ROOM)))
+    """Its own files, or if it has none, those beneath it."""
+    own = list(workspace.walk(workspace.paths.readable(name), deep=False))
+    return Preview(path=name, text=listing(workspace, name.rstrip("/"), replace(occasion, room=FOLDER_ROOM), own))
 
 
 async def columns(workspace: Workspace, name: str, request: str) -> str:

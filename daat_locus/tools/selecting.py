@@ -36,8 +36,10 @@ def selected(workspace: Workspace, selection: Selection) -> list[Path]:
     is_folder = workspace.is_folder(selection.path)
     inside = list(workspace.walk(workspace.paths.readable(selection.path), deep=False)) if is_folder else []
     names = inside if is_folder else [workspace.paths.name(path) for path in _matching(workspace, selection.path)]
+    folders = {under(workspace.root, name).parent for name in names} if selection.but else set()
+    around = [*names, *(name for folder in folders for name in workspace.walk(folder, deep=False))]
     for exception in filter(None, (each.strip() for each in selection.but.split(","))):
-        kept = {name for name in names if _is_excepted(name, exception)}
+        kept = {name for name in around if _is_excepted(name, exception)}
         if not kept:  # a misspelt one would put the very file at risk that was to be spared
             raise Invalid(f'No file there fits but="{exception}".', f"There are: {listed(names, 30)}")
         names = [name for name in names if name not in kept]

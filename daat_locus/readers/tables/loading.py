@@ -3,11 +3,9 @@
 from dataclasses import replace
 from pathlib import Path
 
-from daat_locus.core.names import SHEETS
+from daat_locus.core.names import RECORDS, SHEETS
 from daat_locus.readers.tables import grid
 from daat_locus.readers.tables.structure import Table, find_table
-
-RECORDS = (".json", ".jsonl", ".ndjson")
 
 
 def open_tables(path: Path, name: str) -> list[Table]:
