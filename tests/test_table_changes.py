@@ -71,6 +71,17 @@ async def test_a_query_is_saved_under_the_tables_own_titles(run):
     ]
 
 
+async def test_merged_files_get_no_further_column_and_records_keep_their_truth_values(run, workspace):
+    (workspace / "p2.csv").write_text("name,phone,fee\nAl,5550103,£1.00\n")
+    merged = await run("CREATE TABLE 'all.csv' AS SELECT * FROM 'p*.csv'", "all.csv")
+    assert merged == PEOPLE + "\nAl,5550103,£1.00\n"
+    (workspace / "u.json").write_text('[{"n": "a", "on": true}, {"n": "b", "on": false}]')
+    made = await run("CREATE TABLE 'v.json' AS SELECT * FROM 'u.json' WHERE n = 'a'", "v.json")
+    assert json.loads(made)[0]["on"] is True
+    with pytest.raises(Problem, match="already exists"):
+        await run("CREATE TABLE 'u.json' AS SELECT * FROM 'u.json'")
+
+
 async def test_now_is_the_persons_own_time(use, run):
     result = await use("sql", query="SELECT strftime('%Y-%m-%d %H', 'now') FROM 'p.csv' LIMIT 1")
     said = datetime.strptime(result.output.split("\n")[1], "%Y-%m-%d %H").replace(tzinfo=ZoneInfo("Asia/Tokyo"))

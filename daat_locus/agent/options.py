@@ -51,7 +51,7 @@ def is_text_from_files(conversation: Conversation) -> bool:
 def _is_first_try_at_a_text(conversation: Conversation) -> bool:
     chosen = conversation.turn.intents[-1]
     has_more = conversation.turn.attempts or conversation.quoting or chosen.skills or chosen.survey.notes
-    return _sees_all(chosen) and not (has_more or intent.is_on_tables(chosen))
+    return _sees_all(chosen) and not (has_more or intent.is_on_tables(chosen) or _may_need_sums(chosen))
 
 
 def for_move(conversation: Conversation, small: bool) -> Options:
@@ -89,13 +89,21 @@ def _is_for_first_try(tool: Tool, conversation: Conversation) -> bool:
     if Effect.RUNS_CODE in tool.effects:
         languages = [each for each in conversation.own_tools if Effect.RUNS_CODE in each.effects]
         # Its programs fail far more often than its queries, or than what it writes out itself.
-        is_needless = intent.is_on_tables(chosen) or (chosen.intent in WRITING and _sees_all(chosen))
+        is_needless = intent.is_on_tables(chosen) or _is_writing(chosen)
         return not is_needless and (is_shown(tool) or not any(map(is_shown, languages)))
     if tool.fence:  # a query, which it would try on any text
         return not chosen.survey.previews or any(map(_may_hold_rows, chosen.survey.previews))
     if tool.group or Effect.WRITES_WORKSPACE not in tool.effects or not tool.examples:
         return True
     return intent.chance(chosen, chosen.intent) < intent.LIKELY or is_shown(tool)
+
+
+def _may_need_sums(chosen: IntentChosen) -> bool:
+    return intent.chance(chosen, "calculate") >= intent.TORN
+
+
+def _is_writing(chosen: IntentChosen) -> bool:
+    return chosen.intent in WRITING and _sees_all(chosen) and not _may_need_sums(chosen)
 
 
 def _may_hold_rows(preview: Preview) -> bool:

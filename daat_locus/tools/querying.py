@@ -278,7 +278,8 @@ async def _create(workspace: Workspace, name: str, files: list[str], sources: So
     if not name.lower().endswith((*DELIMITED, ".json")):
         raise Invalid(f"{name} is no CSV or JSON file.", "For another kind, write a program.")
     path = workspace.paths.writable(name)
-    if workspace.kind(path) and (name := workspace.paths.name(path)) not in files:
+    # Records come back flat, so a JSON file is never replaced.
+    if workspace.kind(path) and ((name := workspace.paths.name(path)) not in files or name.lower().endswith(".json")):
         raise Conflict(f"{name} already exists, so nothing was changed.", "Choose another name.")
     return await _saved(
         workspace, name, await in_child(workspace, "tables.statements.create", files, sources, query, name), files

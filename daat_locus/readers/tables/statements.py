@@ -4,6 +4,7 @@ import json
 import re
 import sqlite3
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 from daat_locus.readers.tables import writing
@@ -41,6 +42,7 @@ def create(paths: dict[str, str], sources: Sources, sql: str, name: str) -> dict
     header, rows = _run(database, f'CREATE TABLE "{MADE}" AS {database.sql}', MADE)
     if not rows:
         raise SyntaxError("No rows match, so nothing was written.")
+    header, rows = _as_stored(database, header, rows)
     if name.lower().endswith(".json"):
         records = [dict(zip(header, row, strict=True)) for _, row in rows]
         return {"text": json.dumps(records, ensure_ascii=False, indent=2) + "\n", "note": database.note}
@@ -48,11 +50,29 @@ def create(paths: dict[str, str], sources: Sources, sql: str, name: str) -> dict
     first = own or next(iter(database.tables.values()))
     is_alike = first.grid.name[-4:].lower() == name[-4:].lower()
     separator = "" if is_alike else "\t" if name.lower().endswith(".tsv") else ","
-    form = (
-        first if first.places and first.grid.sources else writing.blank_table(header, separator or first.grid.separator)
-    )
+    form = first if first.grid.sources else writing.blank_table(header, separator or first.grid.separator)
+    if not form.places:  # stacked files still show how their values are spelled
+        form = replace(form, grid=replace(form.grid, sources=[]), continuations=set())
     text = writing.whole_text(form, header, [(None, row) for _, row in rows], separator, is_replaced=bool(own))
     return {"text": text, "note": _note_on_totals(own) if own else database.note}
+
+
+def _as_stored(database: Database, header: list[str], rows: Rows) -> tuple[list[str], Rows]:
+    """SQLite has no truth values, and a star takes in the column that tells stacked tables apart."""
+    tables = database.tables.values()
+    origins = {table.header[-1] for table in tables if table.rows and not table.places}
+    kept = [n for n, title in enumerate(header) if title not in origins or re.search(rf"(?i)\b{title}\b", database.sql)]
+    truths = {
+        title
+        for table in tables
+        for index, title in enumerate(table.header)
+        if title in header and not table.grid.sources and table.typed(index).kind == "boolean"
+    }
+
+    def stored(title: str, value: Any) -> Any:
+        return bool(value) if title in truths and value in (0, 1) else value
+
+    return [header[n] for n in kept], [(number, [stored(header[n], row[n]) for n in kept]) for number, row in rows]
 
 
 def _note_on_totals(table: Table) -> str:

@@ -120,7 +120,7 @@ def _rewritten(table: Table, header: Row, rows: Sequence[tuple[Any, Sequence[Any
         if number >= 0:
             raw = form.raw_cells(number)
             for (position, index), value in zip(shared, old[number], strict=True):
-                is_continued = (
+                is_continued = bool(table.places) and (
                     table.rows[number][index] != [*table.grid.rows[table.places[number]], *table.header][index]
                 )
                 cells[position] = raw[index] if row[position] == value and not is_continued else cells[position]
