@@ -140,14 +140,22 @@ def whole_text(
 
 def with_rows_changed(table: Table, rows: Sequence[tuple[int, Sequence[Any]]]) -> str:
     """Each row comes with its number in the table, or a higher one if it is new. All other lines stay in place."""
-    lines = dict(zip((number for number, _ in rows), _rewritten(table, table.header, rows), strict=True))
-    sources, end = list(table.grid.sources), max([*table.places, table.header_place or 0])
-    for number, place in enumerate(table.places):
-        line = lines.pop(number, "")
-        sources[place] = sources[place] if line.rstrip("\r\n") == sources[place].rstrip("\r\n") else line
-    if lines and sources[end] and not sources[end].endswith(("\n", "\r")):
-        sources[end] += Form(table).ending
-    return "".join([*sources[: end + 1], *lines.values(), *sources[end + 1 :]])
+    form, sources, added = Form(table), list(table.grid.sources), []
+    values, end = (
+        [table.typed(n).values for n in range(len(table.header))],
+        max([*table.places, table.header_place or 0]),
+    )
+    for number in set(range(len(table.rows))).difference(number for number, _ in rows):
+        sources[table.places[number]] = ""
+    for number, row in rows:
+        if number >= len(table.rows):
+            added.append(form.separator.join(form.spell(value, n) for n, value in enumerate(row)) + form.ending)
+        elif changed := [n for n, cell in enumerate(table.rows[number]) if values[n].get(cell) != row[n]]:
+            cells = (form.spell(row[n], n) if n in changed else cell for n, cell in enumerate(form.raw_cells(number)))
+            sources[table.places[number]] = form.separator.join(cells) + form.ending
+    if added and sources[end] and not sources[end].endswith(("\n", "\r")):
+        sources[end] += form.ending
+    return "".join([*sources[: end + 1], *added, *sources[end + 1 :]])
 
 
 def _header_line(table: Table, header: Row, separator: str = "") -> str:
