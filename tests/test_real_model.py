@@ -58,7 +58,7 @@ def test_a_follow_up_of_the_same_intent_does_not_read_the_history_again(local, m
         for text in ("I have long been wondering, " * 40 + "why do bees swarm?", "And wasps?"):
             daemon.say(session, text, dry_run=True)
         first, second = first_usages(daemon, session, "plan_made")
-    assert second["cached_tokens"] > first["cached_tokens"] + 200 > 1200
+    assert second["cached_tokens"] > first["cached_tokens"] + 200 and second["read_tokens"] < 100
 
 
 def test_a_restart_reads_no_stable_prompt_again_and_keeps_history(local):

@@ -102,8 +102,10 @@ def run(parts, config, only="", details=None, at_once=1):
             results = []
             for result in pool.map(partial(run_task, daemon, assists=assists), chosen):
                 results.append(result)
-                if details and part in tasks.READABLE:
-                    (details / f"{part}.json").write_text(json.dumps(results))
+                if details:
+                    (details / f"{part}.json").write_text(
+                        json.dumps(results if part in tasks.READABLE else totals(results))
+                    )
             print(part, json.dumps(totals(results)), flush=True)
 
 
@@ -114,7 +116,9 @@ def main():
     parser.add_argument("--at-once", type=int, default=1, help="quicker, but the times then mean nothing")
     parser.add_argument("--only", default="", help="a pattern for task ids")
     parser.add_argument("--config", default="", help="TOML to add, such as judge.enabled=false")
-    parser.add_argument("--details", type=Path, help="a folder for the events of each task that may be read")
+    parser.add_argument(
+        "--details", type=Path, help="a folder for each task's events, or an unread part's totals so far"
+    )
     parser.add_argument("--remote", action="store_true", help="go through openai-compatible to llama-server")
     options = parser.parse_args()
     with ExitStack() as stack:
