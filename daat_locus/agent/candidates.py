@@ -11,6 +11,7 @@ from daat_locus.agent.options import Options
 from daat_locus.config.settings import Settings
 from daat_locus.core.model import Model, Reading, Request, Text, complete
 from daat_locus.core.plan import FINAL_ANSWER, Candidate, Step
+from daat_locus.core.tool import Effect
 
 REPLY_ROOM = 600
 CUT_OFF = "\n\n(The reply was cut off here.)"
@@ -64,7 +65,9 @@ class Planner:
     async def other_route(self, model: Model, conversation: Conversation, taken: Sequence[Step]) -> list[Step]:
         """The same move again, without the tools that were used for it. Two samples of one route share mistakes."""
         used = {step.tool for step in taken}
-        tools = [tool for tool in conversation.offered_tools if tool.fence and tool.name not in used]
+        tools = [
+            tool for tool in conversation.offered_tools if Effect.RUNS_CODE in tool.effects and tool.name not in used
+        ]
         request = self._request(model, conversation, Options(tools, endings=()), is_capped=True)
         move, _ = await self._sample(model, request, conversation, 1)
         return move.steps
