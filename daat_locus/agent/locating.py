@@ -1,12 +1,10 @@
 """Has a small model name the files that a request needs, so that it makes its first move with them in view."""
 
-import json
-from collections.abc import Sequence
 from dataclasses import replace
 
 from daat_locus.agent.context import by_folder
 from daat_locus.agent.conversation import Conversation
-from daat_locus.agent.prompting import example_file, render, with_examples
+from daat_locus.agent.prompting import example_file, one_of, render, with_examples
 from daat_locus.core.events import IntentChosen
 from daat_locus.core.model import Message, Model, Request, complete
 from daat_locus.core.names import TABLES
@@ -36,15 +34,17 @@ async def locate(model: Model, conversation: Conversation, chosen: IntentChosen,
     files = [name for name in found.listing if not (is_counted(name) or name.endswith("/") or "\n" in name)]
     asked = Request([*prefix(), Message("user", case)], may_think=False, undated=True, owner=conversation.id)
     choices = [*files, *(name for name in folders if "\n" not in name)]
-    first, _ = await complete(model, replace(asked, grammar=f"start: {_one_of([NONE, *choices])}"))
+    first, _ = await complete(model, replace(asked, grammar=f"start: {one_of([NONE, *choices])}"))
     names = [first] * (first in choices)
     while 0 < len(names) < MOST and chosen.intent in ("find", "calculate") and first in files:
         # A table is queried, and only other tables can join it.
         left = [name for name in files if name not in names and (_is_table(name) or not _is_table(first))]
-        grammar = f'start: {_one_of(["\n".join(names)])} ("\\n" ({_one_of(left)}))?'
-        written, finished = await complete(model, replace(asked, grammar=grammar)) if left else ("", None)
+        if not left:
+            break
+        grammar = f'start: {one_of(["\n".join(names)])} ("\\n" ({one_of(left)}))?'
+        written, finished = await complete(model, replace(asked, grammar=grammar))
         # Once it has begun a list, a small model goes on with whatever file comes next.
-        if (name := written.rpartition("\n")[2]) not in left or not finished or finished.confidence < SURE_OF_MORE:
+        if (name := written.rpartition("\n")[2]) not in left or finished.confidence < SURE_OF_MORE:
             break
         names.append(name)
     return names
@@ -52,7 +52,3 @@ async def locate(model: Model, conversation: Conversation, chosen: IntentChosen,
 
 def _is_table(name: str) -> bool:
     return name.lower().endswith(TABLES)
-
-
-def _one_of(texts: Sequence[str]) -> str:
-    return " | ".join(json.dumps(text, ensure_ascii=False) for text in texts)

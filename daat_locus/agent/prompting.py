@@ -50,7 +50,7 @@ async def choose(model: Model, request: Request, options: Sequence[str]) -> dict
     """Each option's probability, read from one token where the model tells it."""
     request = replace(request, temperature=0, may_think=False, undated=True)
     if model.profile.local:
-        text, finished = await complete(model, replace(request, grammar=_one_of(options), max_tokens=1))
+        text, finished = await complete(model, replace(request, grammar=f"start: {one_of(options)}", max_tokens=1))
         odds = dict.fromkeys(options, 0.0)
         for start, chance in (finished.odds or {text: 1.0}).items():
             begun = [option for option in options if option.startswith(start)]
@@ -69,14 +69,15 @@ async def choose(model: Model, request: Request, options: Sequence[str]) -> dict
     return {option: float(option == json.loads(text)["choice"]) for option in options}
 
 
-def _one_of(options: Sequence[str]) -> str:
-    return "start: " + " | ".join(map(json.dumps, options))
+def one_of(texts: Sequence[str]) -> str:
+    """As alternatives in a grammar."""
+    return " | ".join(json.dumps(text, ensure_ascii=False) for text in texts)
 
 
 async def _shares(model: Model, request: Request, options: list[str], chance: float) -> dict[str, float]:
     """In some vocabularies options share their first token, and the model has to write on to tell them apart."""
     if len(options) < 2 or chance < WORTH_TELLING_APART:
         return {option: 1 / len(options) for option in options}
-    text, finished = await complete(model, replace(request, grammar=_one_of(options), max_tokens=32))
+    text, finished = await complete(model, replace(request, grammar=f"start: {one_of(options)}", max_tokens=32))
     rest = (1 - finished.confidence) / (len(options) - 1)
     return {option: finished.confidence if option == text else rest for option in options}

@@ -14,6 +14,11 @@ from daat_locus.sandbox.paths import GLOB_CHARACTERS
 from daat_locus.tools.selecting import Selection, selected
 
 PLACEHOLDER = re.compile(r"\{(name|stem|ext|year|month|day|n)(?::0(\d)d?)?\}")
+# What the examples are shown.
+INBOX = (
+    "3 files in inbox\ninbox/alto.mid, 910 bytes, 9 days old (2025-10-05)\ninbox/bass.mid, 870 bytes, "
+    "today\ninbox/tides.txt, 204 bytes, today"
+)
 
 
 def _filled(workspace: Workspace, to: str, source: Path, number: int, zone: str) -> str:
@@ -82,8 +87,7 @@ class Transfer(Selection):
                 "Moved `inbox/alto.mid` to `choir/midi/alto.mid`, `inbox/bass.mid` to `choir/midi/bass.mid`.",
                 "Done.",
             ],
-            shown="3 files in inbox\ninbox/alto.mid, 910 bytes, 9 days old (2025-10-05)\ninbox/bass.mid, 870 bytes, "
-            "today\ninbox/tides.txt, 204 bytes, today",
+            shown=INBOX,
         ),
         Example(
             "organize",
@@ -105,8 +109,7 @@ class Transfer(Selection):
                 "Moved `inbox/bass.mid` to `fresh/bass.mid`.",
                 "Done.",
             ],
-            shown="3 files in inbox\ninbox/alto.mid, 910 bytes, 9 days old (2025-10-05)\ninbox/bass.mid, 870 bytes, "
-            "today\ninbox/tides.txt, 204 bytes, today",
+            shown=INBOX,
         ),
         Example(
             "organize",
@@ -118,8 +121,7 @@ class Transfer(Selection):
                 "Moved `inbox/alto.mid` to `inbox/05/2025-alto.mid`, `inbox/bass.mid` to `inbox/14/2025-bass.mid`.",
                 "Done.",
             ],
-            shown="3 files in inbox\ninbox/alto.mid, 910 bytes, 9 days old (2025-10-05)\ninbox/bass.mid, 870 bytes, "
-            "today\ninbox/tides.txt, 204 bytes, today",
+            shown=INBOX,
         ),
     ],
 )
@@ -193,8 +195,7 @@ async def copy(args: Transfer, workspace: Workspace, occasion: Occasion) -> Tool
                 "Deleted `inbox/alto.mid`, `inbox/bass.mid`.",
                 "Done.",
             ],
-            shown="3 files in inbox\ninbox/alto.mid, 910 bytes, 9 days old (2025-10-05)\ninbox/bass.mid, 870 bytes, "
-            "today\ninbox/tides.txt, 204 bytes, today",
+            shown=INBOX,
         ),
     ],
 )

@@ -33,6 +33,17 @@ CREATION = re.compile(r"""(?is)\s*create\s+(?:or\s+replace\s+)?table\s+['"`]?([^
 CHANGED_TABLE = re.compile(r'(?i)\b(?:into|update|table|delete\s+from) "([^"]+)"')
 NOW = re.compile(r"(?i)'now'|\bcurrent_date\b")
 SHOWN_ROWS = 20
+# What the examples are shown.
+HARVEST = (
+    "hives/harvest.csv (part of 31 lines):\nday,hive,kind,kg\n2025-06-02,north,clover,4.5\n…\n"
+    "Columns: day (2025-06-02 to 2025-09-14), hive (north, south), kind (heather, clover), kg (1.5 to "
+    "9)"
+)
+MEMBERS = (
+    "choir/members.csv:\nname,voice,subs,phone\nUgo Okoro,bass,paid,555-0171\nBodil "
+    "Lind,soprano,due,555-0172\nPat Ruiz,tenor,due,555-0173\nPat Abe,alto,paid,555-0174"
+)
+PRICES = "stall/prices.csv:\nitem,range,price\ncandle,wax,3.00\njar,honey,6.00\npolish,wax,4.20"
 
 
 class Query(Arguments):
@@ -60,9 +71,7 @@ def _cell(value: Any) -> str:
                 "SUM(kg)\n17.5",
                 "Answer: 17.5 kg of heather honey in August.",
             ],
-            shown="hives/harvest.csv (part of 31 lines):\nday,hive,kind,kg\n2025-06-02,north,clover,4.5\n…\n"
-            "Columns: day (2025-06-02 to 2025-09-14), hive (north, south), kind (heather, clover), kg (1.5 to "
-            "9)",
+            shown=HARVEST,
         ),
         Example(
             "find in table",
@@ -71,8 +80,7 @@ def _cell(value: Any) -> str:
             [
                 "Answer: Bodil Lind sings soprano.",
             ],
-            shown="choir/members.csv:\nname,voice,subs,phone\nUgo Okoro,bass,paid,555-0171\nBodil "
-            "Lind,soprano,due,555-0172\nPat Ruiz,tenor,due,555-0173\nPat Abe,alto,paid,555-0174",
+            shown=MEMBERS,
         ),
         Example(
             "find in table",
@@ -96,9 +104,7 @@ def _cell(value: Any) -> str:
                 "hive,mean\nsouth,6.2\nnorth,4",
                 "Answer: La colmena south, con 6,2 kg de media.",
             ],
-            shown="hives/harvest.csv (part of 31 lines):\nday,hive,kind,kg\n2025-06-02,north,clover,4.5\n…\n"
-            "Columns: day (2025-06-02 to 2025-09-14), hive (north, south), kind (heather, clover), kg (1.5 to "
-            "9)",
+            shown=HARVEST,
         ),
         Example(
             "find in table",
@@ -109,9 +115,7 @@ def _cell(value: Any) -> str:
                 "days\n30",
                 "Answer: 30 days.",
             ],
-            shown="hives/harvest.csv (part of 31 lines):\nday,hive,kind,kg\n2025-06-02,north,clover,4.5\n…\n"
-            "Columns: day (2025-06-02 to 2025-09-14), hive (north, south), kind (heather, clover), kg (1.5 to "
-            "9)",
+            shown=HARVEST,
         ),
         Example(
             "find in table",
@@ -146,9 +150,7 @@ def _cell(value: Any) -> str:
                 "Thought: A new row needs the kg, and the user has not given it.\nAsk: How many kg did you "
                 "take, and of which kind?",
             ],
-            shown="hives/harvest.csv (part of 31 lines):\nday,hive,kind,kg\n2025-06-02,north,clover,4.5\n…\n"
-            "Columns: day (2025-06-02 to 2025-09-14), hive (north, south), kind (heather, clover), kg (1.5 to "
-            "9)",
+            shown=HARVEST,
         ),
         Example(
             "edit table",
@@ -160,8 +162,7 @@ def _cell(value: Any) -> str:
                 "Changed `choir/members.csv` (1 line added, 1 removed).",
                 "Done.",
             ],
-            shown="choir/members.csv:\nname,voice,subs,phone\nUgo Okoro,bass,paid,555-0171\nBodil "
-            "Lind,soprano,due,555-0172\nPat Ruiz,tenor,due,555-0173\nPat Abe,alto,paid,555-0174",
+            shown=MEMBERS,
         ),
         Example(
             "edit table",
@@ -173,7 +174,7 @@ def _cell(value: Any) -> str:
                 "Changed `stall/prices.csv` (2 lines added, 2 removed).",
                 "Done.",
             ],
-            shown="stall/prices.csv:\nitem,range,price\ncandle,wax,3.00\njar,honey,6.00\npolish,wax,4.20",
+            shown=PRICES,
         ),
         Example(
             ("edit table", "delete"),
@@ -182,8 +183,7 @@ def _cell(value: Any) -> str:
             [
                 "Thought: One row should go, and two are called Pat.\nAsk: Which one: Pat Ruiz or Pat Abe?",
             ],
-            shown="choir/members.csv:\nname,voice,subs,phone\nUgo Okoro,bass,paid,555-0171\nBodil "
-            "Lind,soprano,due,555-0172\nPat Ruiz,tenor,due,555-0173\nPat Abe,alto,paid,555-0174",
+            shown=MEMBERS,
         ),
         Example(
             "edit table",
@@ -197,7 +197,7 @@ def _cell(value: Any) -> str:
                 "COUNT(*)\n2",
                 "Answer: That leaves 2.",
             ],
-            shown="stall/prices.csv:\nitem,range,price\ncandle,wax,3.00\njar,honey,6.00\npolish,wax,4.20",
+            shown=PRICES,
         ),
         Example(
             "edit table",
@@ -209,7 +209,7 @@ def _cell(value: Any) -> str:
                 "Changed `stall/prices.csv` (4 lines added, 4 removed).",
                 "Done.",
             ],
-            shown="stall/prices.csv:\nitem,range,price\ncandle,wax,3.00\njar,honey,6.00\npolish,wax,4.20",
+            shown=PRICES,
         ),
         Example(
             "edit table",
@@ -222,7 +222,7 @@ def _cell(value: Any) -> str:
                 "Changed `stall/prices.csv` (1 line added, 2 removed).",
                 "Done.",
             ],
-            shown="stall/prices.csv:\nitem,range,price\ncandle,wax,3.00\njar,honey,6.00\npolish,wax,4.20",
+            shown=PRICES,
         ),
         Example(
             "create",
@@ -235,8 +235,7 @@ def _cell(value: Any) -> str:
                 "Created `choir/chase.csv`.",
                 "Done.",
             ],
-            shown="choir/members.csv:\nname,voice,subs,phone\nUgo Okoro,bass,paid,555-0171\nBodil "
-            "Lind,soprano,due,555-0172\nPat Ruiz,tenor,due,555-0173\nPat Abe,alto,paid,555-0174",
+            shown=MEMBERS,
         ),
     ],
 )
