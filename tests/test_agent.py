@@ -229,3 +229,11 @@ def test_the_listing_of_a_large_workspace_stays_short_and_has_the_wanted_file(fo
     names = [f"photos/{number % folders}/{number}.jpg" for number in range(9000)] + ["todo.md"]
     listing = files.outline(names, 1200, ["photos/2/2.jpg"])
     assert {"todo.md", "photos/2/2.jpg"} <= set(listing) and len(json.dumps(listing)) < 1500
+
+
+@pytest.mark.parametrize(
+    ("move", "is_allowed"),
+    [('read("a")\nappend("b", "x")', False), ('append("a", "x")\nappend("b", "x")', True), ('read("a")', True)],
+)
+def test_no_change_is_written_before_the_result_of_a_read(allows, move, is_allowed):
+    assert allows(built_in_tools(), move) == is_allowed

@@ -120,3 +120,12 @@ def test_a_small_judges_yes_is_no_evidence_for_work_that_stumbled(own_daemon, mo
 )
 def test_a_quotation_must_hold_what_the_answer_adds(answer, holds):
     assert sources.bears_out("Rent: 940, paid monthly", answer, "what is the rent?") == holds
+
+
+def test_a_fix_that_only_changes_the_test_is_sent_back(daemon, model, session, workspace):
+    before = lay_out({"files": {"sums.py": "two = 3\n", "test_sums.py": "assert two == 2\n"}}, workspace)
+    model.choices.append("debug_code")
+    model.plan(step("edit", path="test_sums.py", old="== 2", new="== 3"))
+    model.plan(step("ask", text="Which?"), goes_on=True)
+    daemon.say(session, "make the check pass", approve_all=True)
+    assert "changes only the test" in model.moves()[-1] and contents(workspace) == before

@@ -249,3 +249,29 @@ def test_taking_one_row_out_leaves_every_other_line_as_it_was(rows, separator, g
     typed = [(n, [table.typed(i).values.get(cell) for i, cell in enumerate(row)]) for n, row in enumerate(table.rows)]
     left = [line for place, line in enumerate(lines) if place not in table.places[gone : gone + 1]]
     assert writing.with_rows_changed(table, [row for row in typed if row[0] != gone]) == "".join(left)
+
+
+ACCOUNT = "what,amount\nrent,-900.00\npay,2000.00\nfood,-45.50\n"
+
+
+@pytest.mark.parametrize(
+    ("query", "result"),
+    [
+        ("SELECT SUM(spent) FROM t", "945.5"),
+        ("SELECT SUM(received) AS received FROM t", "2000"),
+        ("SELECT what FROM t ORDER BY spent DESC LIMIT 1", "rent"),
+        ("SELECT -SUM(amount) AS spent FROM t WHERE amount < 0 GROUP BY amount < 0 HAVING spent > 940", "945.5"),
+    ],
+)
+async def test_signed_amounts_can_be_asked_for_as_spent_and_received(use, workspace, query, result):
+    (workspace / "a.csv").write_text(ACCOUNT)
+    assert await value(use, "a.csv", query) == result
+
+
+@pytest.mark.parametrize(
+    "text", ["day,low\nMon,-3.5\nTue,2\n", "what,amount\n" + "tea,3.00\nbus,2.10\n" * 3 + "payment,-20.00\n"]
+)
+async def test_other_figures_and_a_cards_statement_have_no_such_columns(use, workspace, text):
+    (workspace / "a.csv").write_text(text)
+    with pytest.raises(Invalid, match="no such column: spent"):
+        await value(use, "a.csv", "SELECT SUM(spent) FROM t")

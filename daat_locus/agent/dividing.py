@@ -27,7 +27,8 @@ async def divide(model: Model, conversation: Conversation, chosen: IntentChosen)
         return None
     if not (fits and (is_torn or turn.queued.scheduled)):
         return None
-    if await judge.chance_of_yes(model, conversation, "several", turn.text) < LIKELY:
+    has_two_sources = min(intent.chance(chosen, "find"), intent.chance(chosen, "web")) >= intent.TORN
+    if not has_two_sources and await judge.chance_of_yes(model, conversation, "several", turn.text) < LIKELY:
         return None
     messages = [*prefix(), Message("user", turn.text)]
     request = Request(messages, grammar=LINES, max_tokens=300, may_think=False, undated=True, owner=conversation.id)

@@ -10,6 +10,7 @@ from daat_locus.config.settings import Settings
 from daat_locus.core import changes
 from daat_locus.core.events import Change, Doubt, Ground, Judged, ToolFinished
 from daat_locus.core.model import Model
+from daat_locus.core.names import is_test
 from daat_locus.core.text import clip, listed, without_middle
 from daat_locus.core.tool import Effect
 from daat_locus.core.turn import Attempt
@@ -32,6 +33,7 @@ OBJECTIONS = {
     Doubt.UNASKED_LOSS: "That would destroy what {} holds, which was not asked for. To add to a file, keep its lines.",
     Doubt.WRONG: "That is not what was asked. Read the request again, and meet each of its conditions.",
     Doubt.OTHER_RESULT: "Worked out in words, it comes out otherwise:\n{}\nDo those steps with a program.",
+    Doubt.TEST_CHANGED: "That changes only the test, {}. Mend the code that it tests.",
     Doubt.TEST_FAILS: "The last command failed: {}",
 }
 KEEPS_DRAFT = (Doubt.TEST_FAILS, Doubt.FALSE_CLAIM)
@@ -107,7 +109,7 @@ class Check:
         if last.finished and self._doubt(Doubt.TEST_FAILS, last.failed, clip(last.finished.output, 200)):
             return
         # A test that was itself changed proves nothing.
-        is_rigged = any(change.path.rpartition("/")[2] in str(last.step) for change in self._draft)
+        is_rigged = any(is_test(c.path) or c.path.rpartition("/")[2] in str(last.step) for c in self._draft)
         was_failing = any(call.failed and call.step == last.step for call in calls)
         if last.succeeded and was_failing and self._is_program(last.step.tool) and not is_rigged:
             self._ground("test", f"`{clip(str(last.step), 200)}` failed before the change and succeeds after it.")

@@ -24,6 +24,7 @@ QUESTIONS = (
     "note",
     "watch",
     "self",
+    "early",
 )
 
 

@@ -14,6 +14,8 @@ from daat_locus.search.files import folders_of, is_counted
 
 NONE = "none"
 MOST, SURE_OF_MORE = 3, 0.5
+# Below this, a conversation is taken to go on about the file that it was about.
+SURE_OF_NEW = 0.3
 
 
 def prefix() -> list[Message]:
@@ -34,11 +36,15 @@ async def locate(model: Model, conversation: Conversation, chosen: IntentChosen,
     files = [name for name in found.listing if not (is_counted(name) or name.endswith("/") or "\n" in name)]
     asked = Request([*prefix(), Message("user", case)], may_think=False, undated=True, owner=conversation.id)
     choices = [*files, *(name for name in folders if "\n" not in name)]
-    first, _ = await complete(model, replace(asked, grammar=f"start: {one_of([NONE, *choices])}"))
+    first, picked = await complete(model, replace(asked, grammar=f"start: {one_of([NONE, *choices])}"))
     names = [first] * (first in choices)
+    recent = [name for turn in conversation.turns[-2:-1] for name in turn.touched[:1] if name in files]
+    if recent and first not in (*recent, *found.likely) and picked.confidence < SURE_OF_NEW:
+        return [*recent, *names]
     while 0 < len(names) < MOST and chosen.intent in ("find", "calculate") and first in files:
         # A table is queried, and only other tables can join it.
-        left = [name for name in files if name not in names and (_is_table(name) or not _is_table(first))]
+        taken = {_stem(name) for name in names}  # in another format, a document says the same
+        left = [name for name in files if _stem(name) not in taken and (_is_table(name) or not _is_table(first))]
         if not left:
             break
         grammar = f'start: {one_of(["\n".join(names)])} ("\\n" ({one_of(left)}))?'
@@ -48,6 +54,10 @@ async def locate(model: Model, conversation: Conversation, chosen: IntentChosen,
             break
         names.append(name)
     return names
+
+
+def _stem(name: str) -> str:
+    return name.rpartition(".")[0] or name
 
 
 def _is_table(name: str) -> bool:

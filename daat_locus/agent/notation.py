@@ -107,7 +107,8 @@ class Written:
         ]
         # A model's last token often holds a line end too. Refused that, it would break the fence or add a call.
         further = f' ("\\n" change)~0..{options.most_calls - 1}' * bool(changes and options.most_calls > 1)
-        moves = [f'call{further} "\\n"? "\\n"?'] * bool(calls)
+        # What follows a read would be written before its result is known.
+        moves = [f'(call{f" | change{further}" * bool(further)}) "\\n"? "\\n"?'] * bool(calls)
         moves += [f"{_json(f'```{tool.fence}' + chr(10))} code /`\\n{{0,2}}/" for tool in tools if tool.fence]
         moves += [
             f"{_json(OPENINGS[ending])} {'TEXT' if ending == 'answer' else 'LINE'}" for ending in options.endings

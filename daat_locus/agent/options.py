@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from daat_locus.agent import intent
 from daat_locus.agent.conversation import Conversation
 from daat_locus.core.events import Doubt, Ending, IntentChosen
-from daat_locus.core.names import RECORDS, TABLES
+from daat_locus.core.names import RECORDS, TABLES, is_test
 from daat_locus.core.plan import Preview
 from daat_locus.core.tool import Effect, Tool
 from daat_locus.core.turn import Attempt, Call, Turn
@@ -24,7 +24,7 @@ class Options:
     endings: Sequence[Ending] = ENDINGS
     has_acted: bool = False
     most_calls: int = 8
-    """Only changes can follow the first. Once it has begun a list of reads, a small model goes on with any file."""
+    """Only changes can come several at once. Once it has begun a list of reads, a small model goes on with any file."""
     quoted: Sequence[str] = ()
     """If there are any, the texts that a passage must come from."""
     defers: bool = False
@@ -68,9 +68,13 @@ def for_move(conversation: Conversation, small: bool) -> Options:
     if not any(call.failed for call in turn.calls) and (last is None or chosen.intent == "organize"):
         tools = [tool for tool in tools if _is_for_first_try(tool, conversation)]
     tools = [tool for tool in tools if not _has_failed_twice(tool, turn)]
+    if silent := _first_silence(turn):
+        return Options([tool for tool in conversation.offered_tools if tool.name != silent], (), most_calls=1)
     if last is None and chosen.intent == "edit" and chosen.survey.previews:
         quoted = [preview.text for preview in chosen.survey.previews if _sees_all(chosen)]
         return Options(tools, _endings(turn), quoted=quoted, thinks=True)
+    if chosen.intent == "fix" and not turn.has_acted and (code := _code_in_view(chosen)):
+        return Options(tools, _endings(turn), most_calls=1, quoted=code, thinks=True)
     is_open_ended = chosen.intent in ("calculate", "run") and not chosen.survey.named
     is_open_ended |= bool(chosen.survey.located) and chosen.intent in intent.CHANGING
     thinks = not _is_settled(last, conversation) if last else is_open_ended
@@ -98,6 +102,11 @@ def _is_for_first_try(tool: Tool, conversation: Conversation) -> bool:
     return intent.chance(chosen, chosen.intent) < intent.LIKELY or is_shown(tool)
 
 
+def _code_in_view(chosen: IntentChosen) -> list[str]:
+    """Without its tests, which a small model would rather change than the code."""
+    return [each.text for each in chosen.survey.previews if _sees_all(chosen) and not is_test(each.path)]
+
+
 def _may_need_sums(chosen: IntentChosen) -> bool:
     return intent.chance(chosen, "calculate") >= intent.TORN
 
@@ -117,6 +126,14 @@ def _sees_all(chosen: IntentChosen) -> bool:
 def _is_in_vain(call: Call) -> bool:
     result = call.finished
     return call.failed or (result is not None and not (result.output or result.rehearsed or result.changes))
+
+
+def _first_silence(turn: Turn) -> str:
+    """The tool of a first program that was to answer a question, and printed nothing. That is no "none"."""
+    is_asked = intent.is_surely(turn.intents[-1], "find", "calculate")
+    calls = [call for call in turn.calls if _is_in_vain(call)]
+    is_last = len(calls) == 1 and any(call is calls[0] for call in turn.attempts[-1].calls)
+    return calls[0].step.tool if is_asked and is_last and not calls[0].failed else ""
 
 
 def _has_failed_twice(tool: Tool, turn: Turn) -> bool:

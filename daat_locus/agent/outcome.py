@@ -9,7 +9,7 @@ from daat_locus.core.model import Message, Model, Request
 # The first intent of each stands for it where the first reading saw none of them.
 OUTCOMES: dict[tuple[str, ...], tuple[str, ...]] = {
     ("reply",): ("find", "chat", "calculate", "outside"),
-    ("update_content",): ("edit",),
+    ("update_content",): ("edit", "fix"),
     ("new_file",): ("create",),
     ("rename_or_move", "unpack"): ("organize",),
     ("delete_file",): ("delete",),

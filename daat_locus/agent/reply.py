@@ -8,11 +8,13 @@ from daat_locus.agent.prompting import render
 from daat_locus.core import changes
 from daat_locus.core.events import Doubt, PartEnded, Scheduled, TurnEnded
 from daat_locus.core.plan import Step
-from daat_locus.core.text import URL, clip, fenced, inert_markdown, inline, spelled, urls
+from daat_locus.core.text import URL, clip, fenced, inert_markdown, inline, listed, spelled, urls
 from daat_locus.core.tool import Effect
 from daat_locus.core.turn import Turn
 
 SHOWN_ATTEMPTS = 3
+# A model copies this form from earlier replies.
+OWN_CITATION = re.compile(r"\n\nFrom `[^\n]*\Z")
 
 
 def is_plain_talk(turn: Turn) -> bool:
@@ -84,7 +86,7 @@ def _missing(turn: Turn, text: str) -> list[str]:
 
 def _with_sources(text: str, turn: Turn) -> str:
     """Links are held to the pages that were really returned or fetched."""
-    read = sources.seen(turn)
+    read, text = sources.seen(turn), OWN_CITATION.sub("", text)
     if any(URL.match(source.name) for source in read):
         known = {url.rstrip("/") for source in read for url in urls(f"{source.name} {source.text} {turn.text}")}
         text = re.sub(
@@ -97,7 +99,7 @@ def _with_sources(text: str, turn: Turn) -> str:
     for fact, line in turn.intents[-1].survey.concerns if text and not turn.has_acted else []:
         text += f"\n\nYou told me {inline(fact)}, and the file has {inline(line)}."
     used = [] if turn.has_acted else [name for name in sources.used_for(text, turn) if name not in text + turn.text]
-    names = ", ".join(f"<{name}>" if URL.match(name) else f"`{name}`" for name in used)
+    names = listed([f"<{name}>" if URL.match(name) else f"`{name}`" for name in used], sources.NAMED)
     return f"{text}\n\nFrom {names}." if text and names else text
 
 

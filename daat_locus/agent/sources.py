@@ -46,7 +46,7 @@ def used_for(answer: str, turn: Turn) -> list[str]:
     results = [source for source in named if source.is_result]
     hits = [hit for hit in rank(own, [s.text for s in results or named]) if sum(map(weight, hit.words)) >= TELLING]
     last = [call.finished.sources for call in turn.calls if call.finished and call.succeeded][-1:]
-    latest = [source for source in results if last and source.name in last[0]][:NAMED]
+    latest = [source for source in results if last and source.name in last[0]]
     best = [(results or named)[hit.row] for hit in leading(hits, NAMED, 0.7)] or latest
     return list(dict.fromkeys(source.name for source in best))
 

@@ -9,7 +9,7 @@ from daat_locus.agent import intent, sources
 from daat_locus.agent.conversation import Conversation
 from daat_locus.core import changes
 from daat_locus.core.events import Change, Doubt
-from daat_locus.core.names import DELIMITED
+from daat_locus.core.names import DELIMITED, is_test
 from daat_locus.core.text import listed
 from daat_locus.search.index import rank, weight
 
@@ -36,11 +36,13 @@ def in_draft(conversation: Conversation, draft: list[Change], small: bool) -> li
     is_unforeseen = small and intent.chance(chosen, *intent.CHANGING, "keep") < UNLIKELY_CHANGE
     is_explained = only_adds_named or chosen.survey.named or any(map(changes.is_in_git, draft))
     values, twins = _invented(conversation, draft), _rivals(conversation, draft)
+    tests = [name for name in edited if is_test(name) and name not in chosen.survey.named]
     found = [
         (Doubt.UNASKED_CHANGE, not only_adds_named and intent.is_surely(chosen, *intent.ASKING), ""),
         (Doubt.UNASKED_LOSS, gone and intent.chance(chosen, "delete") < UNLIKELY_LOSS, listed(gone, 5)),
         (Doubt.UNASKED_EDIT, edited and intent.is_surely(chosen, "create"), listed(edited, 5)),
         (Doubt.UNFORESEEN, is_unforeseen and not is_explained, "The request does not read as one to change files."),
+        (Doubt.TEST_CHANGED, chosen.intent == "fix" and tests and tests == edited, listed(tests, 5)),
         (Doubt.INVENTED, values, listed(values, 3)),
         (Doubt.AMBIGUOUS, twins, " | ".join(twins[:5])),
     ]

@@ -2,18 +2,24 @@
 
 import re
 from dataclasses import dataclass
+from datetime import datetime
 
+from daat_locus.agent import judge
 from daat_locus.agent.conversation import Conversation
 from daat_locus.agent.prompting import example_pairs, render, with_examples
 from daat_locus.core.errors import Invalid
 from daat_locus.core.model import Message, Model, Request, complete
 from daat_locus.core.text import clip, without_middle
-from daat_locus.schedules import phrases, times
+from daat_locus.schedules import phrases, spoken, times
 
 UNCLEAR = "unclear"
 GRAMMAR = f"start: /{phrases.PATTERN.replace('/', chr(92) + '/')}|{UNCLEAR}/"
 # A reading that is less likely than this is shown to the person first.
 SURE = 0.25
+# One that is less likely than this is made again, from the time alone in plain English.
+SETTLED = 0.5
+SMALL_HOUR = re.compile(r"(?<![0-9:])([1-6](?::[0-9]{2})?) am")
+COMPARED = 8
 WHEN = "When should that be?"
 UNSURE = "I am not sure that I have understood the time."
 
@@ -25,23 +31,54 @@ class Reading:
     """Without a phrase it ends the turn. With one, the person is shown what it comes to."""
 
 
-def prefix() -> list[Message]:
-    return with_examples(render("time"), example_pairs("time"))
+PROMPTS = ("time", "time_words")
+
+
+def prefix(name: str = "time") -> list[Message]:
+    return with_examples(render(name), example_pairs(name))
 
 
 async def read(model: Model, conversation: Conversation, rest: str, is_move: bool, planned: str = "") -> Reading:
     """`rest` is what else the schedule holds. `planned` is the planner's wording of the time, if it gave one."""
     if phrases.is_typed(planned):
         return Reading(planned)
-    said = planned or asked(conversation)
-    phrase, odds = await fill(model, conversation.id, said)
+    said = spoken.in_figures(planned or asked(conversation))
+    phrase, odds = await best_reading(model, conversation.id, said, conversation.turn.asked_at)
     if not phrases.is_typed(phrase):
         return Reading(question=WHEN)
     try:
         phrases.parse(phrase) if is_move else times.resolve(phrase, conversation.turn.asked_at)
     except Invalid as problem:
         return Reading(question=f"{problem.cause} {WHEN}")
-    return Reading(phrase, UNSURE * is_doubtful(model, planned or conversation.turn.text, phrase, odds, rest, said))
+    request = spoken.in_figures(planned or conversation.turn.text)
+    return Reading(phrase, UNSURE * is_doubtful(model, request, phrase, odds, rest, said))
+
+
+async def best_reading(model: Model, owner: str, said: str, now: datetime) -> tuple[str, float]:
+    """With its odds. Two readings that agree are sure, and two that differ are not."""
+    phrase, odds = await fill(model, owner, said)
+    if model.profile.is_guided and odds < SETTLED:
+        other, other_odds = await fill(model, owner, await _in_plain_words(model, owner, said))
+        is_same = _meaning(phrase, now) == _meaning(other, now)
+        phrase, odds = other if other_odds > odds else phrase, float(is_same)
+    # A small model takes a bare "at 5" for the morning.
+    is_early = model.profile.is_guided and len(SMALL_HOUR.findall(phrase)) == 1
+    if is_early and (chance := await judge.chance_for(model, owner, "early", said)) < SETTLED:
+        return SMALL_HOUR.sub(r"\1 pm", phrase), odds * (chance < SURE)
+    return phrase, odds
+
+
+def _meaning(phrase: str, now: datetime) -> object:
+    try:
+        return times.resolve(phrase, now).firings(COMPARED)
+    except Invalid:
+        return phrase
+
+
+async def _in_plain_words(model: Model, owner: str, text: str) -> str:
+    messages = [*prefix("time_words"), Message("user", text)]
+    request = Request(messages, max_tokens=80, stop=["\n"], temperature=0, may_think=False, undated=True, owner=owner)
+    return (await complete(model, request))[0].strip()
 
 
 def is_doubtful(model: Model, request: str, phrase: str, odds: float, rest: str = "", earlier: str = "") -> bool:

@@ -35,6 +35,7 @@ class Doubt(StrEnum):
     ROUTES_DIFFER = "routes_differ"
     OTHER_RESULT = "other_result"
     TEST_FAILS = "test_fails"
+    TEST_CHANGED = "test_changed"
 
 
 class FileState(BaseModel):

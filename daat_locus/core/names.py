@@ -26,3 +26,8 @@ def under(root: Path, name: str) -> Path:
 
 def parent_of(name: str) -> str:
     return name.rpartition("/")[0]
+
+
+def is_test(name: str) -> bool:
+    """By the names that test runners look for."""
+    return bool(re.search(r"(?:^|/)(?:tests?/|test_)|[._](?:test|spec)\.\w+$", name))

@@ -18,6 +18,7 @@ WARNINGS = {
     Doubt.UNFORESEEN: "The request does not read as one to change files, and this does.",
     Doubt.INVENTED: "This writes a value that came from neither you nor your files.",
     Doubt.AMBIGUOUS: "More than one fits the request, and I chose this one.",
+    Doubt.TEST_CHANGED: "This changes a test, and not the code that it tests.",
     Doubt.WRONG: "The judge doubts that this is what you asked for.",
 }
 

@@ -60,9 +60,9 @@ class Driver:
         """Go on until the turn ends or waits for a person."""
         try:
             await self.record(e.TurnStarted())
-            small = (await self.model("planner")).profile.small
+            profile = (await self.model("planner")).profile
             conversation = self._knowledge.conversation(
-                self._session, self._summary, self._turns, self._gate.tools, small
+                self._session, self._summary, self._turns, self._gate.tools, profile
             )
             await Loop(self, conversation, self._settings).run()
         except DiskFull:

@@ -6,7 +6,7 @@ from pathlib import Path
 from daat_locus.agent.conversation import Conversation
 from daat_locus.config.home import Home
 from daat_locus.core.events import IntentChosen
-from daat_locus.core.model import Model
+from daat_locus.core.model import Model, Profile
 from daat_locus.core.tool import Tool
 from daat_locus.core.turn import Turn
 from daat_locus.indexing.indexer import Indexer
@@ -30,10 +30,12 @@ class Knowledge:
         self._schedules, self._recall = schedules, Recall(notes, index, self.recollection)
 
     def conversation(
-        self, session: Session, summary: str, turns: list[Turn], tools: Mapping[str, Tool], small: bool
+        self, session: Session, summary: str, turns: list[Turn], tools: Mapping[str, Tool], model: Profile
     ) -> Conversation:
-        index, persona = self.skills.index(Path(session.workspace), small), self.home.read_persona()
-        profile = [] if session.shared else self.notes.profile(PROFILE_ROOM[small])
+        # A guided model never opens a skill by itself, and is given the one that matches.
+        index = "" if model.is_guided else self.skills.index(Path(session.workspace), model.small)
+        profile = [] if session.shared else self.notes.profile(PROFILE_ROOM[model.small])
+        persona = self.home.read_persona()
         return Conversation(session.id, persona, index, summary, turns, tools, session.shared, profile)
 
     async def look(

@@ -9,7 +9,7 @@ from daat_locus.agent.conversation import Conversation
 from daat_locus.core.errors import Problem
 from daat_locus.core.events import IntentChosen
 from daat_locus.core.model import Model
-from daat_locus.core.names import TABLES, parent_of
+from daat_locus.core.names import DELIMITED, TABLES, parent_of
 from daat_locus.core.plan import Preview, Survey
 from daat_locus.core.text import clip
 from daat_locus.core.tool import Occasion, ScheduleEdit, Tool
@@ -70,9 +70,9 @@ class Look:
         # Reading is most of a turn's time, so file names are left out where they cannot help.
         is_quoted = found.previews and not found.named and best >= STRONG and found.previews[0].rest
         is_answered = is_quoted or (found.notes and best < WEAK and intent.chance(self._chosen, *intent.CHANGING) < 0.5)
-        if found.named or (
-            not is_answered and (found.previews or found.matches or not intent.is_surely(self._chosen, *ELSEWHERE))
-        ):
+        is_elsewhere = intent.is_surely(self._chosen, *ELSEWHERE)
+        is_elsewhere &= not (self._recent and self._chosen.intent == "calculate")
+        if found.named or (not is_answered and (found.previews or found.matches or not is_elsewhere)):
             wanted = [
                 *found.named,
                 *set(self._recent).intersection(names),
@@ -90,7 +90,9 @@ class Look:
         """Those that the last turn set or that hold words of the request. Shown others, a small model moves one."""
         found, turns = schedules.seen_from(self._conversation.id), self._conversation.turns[-2:-1]
         recent = {edit.id for turn in turns for edit in turn.edits_in_force if isinstance(edit, ScheduleEdit)}
-        hits = [hit.row for hit in rank(self._text, [each.text for each in found]) if max(map(weight, hit.words)) > 0.3]
+        # A figure is the new time more often than a name for the old one.
+        named = " ".join(word for word in words(self._text) if not word[0].isdigit())
+        hits = [hit.row for hit in rank(named, [each.text for each in found]) if max(map(weight, hit.words)) > 0.3]
         chosen = [*(each for each in found if each.id in recent), *(found[row] for row in hits)]
         return list(dict.fromkeys(f"- {clip(describe(each), 300)}" for each in chosen))[:SHOWN_SCHEDULES]
 
@@ -114,6 +116,7 @@ class Look:
             chosen.intent in intent.ABOUT_FILES or intent.chance(chosen, *intent.ABOUT_FILES) >= LIKELY_FILES
         )
         is_hinted = chosen.intent in ("chat", "calculate", "outside") and bool(found.likely)
+        is_hinted |= chosen.intent == "calculate" and bool(self._recent)
         return is_about_files or is_hinted or intent.is_doubtful_errand(chosen)
 
     async def _locate(self, found: Survey) -> None:
@@ -146,7 +149,7 @@ class Look:
             )
             is_telling = hits and hits[0].score >= FAIR and not hits[0].omitted
             previews.append(self._passages(near_best(hits))[0] if is_telling else shown)
-        return previews
+        return _with_alike_joined(previews) if self._is_asking else previews
 
     async def _show_hits(self, found: Survey, hits: list[Found]) -> None:
         is_elsewhere = self._chosen.intent in ELSEWHERE and self._chosen.intent != "keep"
@@ -196,6 +199,20 @@ class Look:
         return listing + [
             f"{each}/.git/".lstrip("/") for each in folders if (self._workspace.root / each / ".git").exists()
         ]
+
+
+def _with_alike_joined(previews: list[Preview]) -> list[Preview]:
+    """Tables with the same titles are shown once. That saves reading, and says how to query them together."""
+    tables = [each for each in previews if each.path.lower().endswith(DELIMITED) and each.text.count("\n") > 1]
+    alike = [each for each in tables if each.text.split("\n")[1] == tables[0].text.split("\n")[1]]
+    names = [each.path for each in alike]
+    if len(alike) < 2 or len({parent_of(name) for name in names}) > 1 or alike[0].is_whole:
+        return previews
+    verb = "has" if len(names) == 2 else "have"
+    alike[
+        0
+    ].text += f"\n{', '.join(names[1:])} {verb} the same columns. All such files are '{files.common_pattern(names)}'."
+    return [each for each in previews if each.path not in names[1:]]
 
 
 def _leads_clearly(hits: list[Found]) -> bool:

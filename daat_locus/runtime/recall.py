@@ -24,7 +24,7 @@ WHOLE_NOTE = {True: 900, False: 8000}
 FEWEST_WORDS = 4
 PERSONAL = 0.2
 SHOWN_AFTER_WEIGHING = 2
-BEARS, ANSWERS, AS_LIKELY = 0.2, 0.6, 0.12
+UNRELATED, BEARS, ANSWERS, AS_LIKELY = 0.1, 0.2, 0.6, 0.12
 
 
 @dataclass(frozen=True)
@@ -64,9 +64,15 @@ class Recall:
             if answers := [line[:LONGEST_LINE] for line in best_first if odds[line] >= enough]:
                 is_sure = odds[best_first[0]] >= SURELY_ANSWERS
                 return Recalled(answers, math.inf if is_sure else max(best, FAIR), answers)
-            lines = [*lines[:1], *(line for line in best_first if odds[line] >= (BEARS if is_personal else ANSWERS))]
+            # A line that shares a word by chance would draw the model away from the files.
+            first = [line for line in lines[:1] if best >= STRONG or odds.get(line, 1) >= UNRELATED]
+            best = best if first else 0
+            lines = [*first, *(line for line in best_first if odds[line] >= (BEARS if is_personal else ANSWERS))]
         lines = list(dict.fromkeys(line[:LONGEST_LINE] for line in lines))
         talk = await self._talk(conversation, chosen, text, max(best, best_of_files))
+        if can_judge and talk:  # one that is only alike in tone would send the model to look through files
+            odds = await weighing.odds([hit.text for hit in talk], widens=False)
+            talk = [hit for hit in talk if odds[hit.text] >= BEARS]
         return Recalled([*lines, *(f"In a conversation on {hit.place}: {hit.text}" for hit in talk)], best)
 
     def _named_note(self, text: str, room: int) -> str:

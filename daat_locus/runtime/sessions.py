@@ -149,7 +149,7 @@ class Sessions:
                 raise Conflict("There is nothing to compact yet.", "It takes two turns, with none still open.")
             model, summary = await self._models.get(self._models.roles["efficient"]), earlier.summary if earlier else ""
             about = self._store.session(session)
-            conversation = self._knowledge.conversation(about, summary, turns, self._gate().tools, model.profile.small)
+            conversation = self._knowledge.conversation(about, summary, turns, self._gate().tools, model.profile)
             event = await compaction.compact(model, conversation, keep=0)
             event.turn = turns[-1].id
             await self._store.append(session, event)

@@ -34,7 +34,7 @@ async def warm_up(models: Models, tools: Mapping[str, Tool], persona: str) -> No
         ("planner", locating.prefix()),
         *(("planner", context.prefix(loaded["planner"], blank, name)) for name in SITUATIONS),
         *(("judge", judge.prefix(question)) for question in judge.QUESTIONS),
-        ("planner", timing.prefix()),
+        *(("planner", timing.prefix(name)) for name in timing.PROMPTS),
         ("planner", reminding.prefix()),
         *(("intent", noting.prefix(name)) for name in noting.PROMPTS),
         ("intent", dividing.prefix()),

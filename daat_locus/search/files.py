@@ -3,6 +3,7 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
+from itertools import takewhile
 from pathlib import Path
 
 from daat_locus.search.index import weight, words
@@ -26,6 +27,13 @@ def mentioned_in(text: str, path: str, names: list[str]) -> list[str]:
     own, text = Path(path), text.casefold()
     beside = (Path(name) for name in names if name != path)
     return [str(p) for p in beside if (p.parent, p.suffix) == (own.parent, own.suffix) and _stands_in(p.stem, text)]
+
+
+def common_pattern(names: Sequence[str]) -> str:
+    """A pattern that fits them all, and takes no part of a figure or a word as fixed."""
+    shared = "".join(same[0] for same in takewhile(lambda same: len(set(same)) == 1, zip(*names, strict=False)))
+    start = re.sub(r"(?:\d[\d_.-]*|[^\W_]+)$", "", shared)
+    return f"{start}*{Path(names[0]).suffix}"
 
 
 def _stands_in(name: str, text: str) -> bool:

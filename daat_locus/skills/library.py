@@ -99,9 +99,7 @@ class SkillLibrary:
         # A small model does not think of reading a skill first, so code reads the clear match for it.
         if chosen := chosen or (matching[:1] if small else []):
             room = BODY_CHARACTERS[small] // len(chosen)
-            return "\n\n".join(
-                f"Follow the skill {skill.name} ({skill.path.parent}):\n{clip(skill.body, room)}" for skill in chosen
-            )
+            return "\n\n".join(f"{_heading(skill)}\n{clip(skill.body, room)}" for skill in chosen)
         return "\n".join(["Skills that may apply:", *map(_line, matching)]) if matching else ""
 
     def saved_steps(self, workspace: Path, text: str) -> list[Step]:
@@ -141,6 +139,12 @@ class SkillLibrary:
         skills = self._automatic(workspace)
         hits = rank(text[:2000], [f"{skill.name} {skill.description}" for skill in skills])[:OFFERED]
         return [skills[hit.row] for hit in hits if hit.share > 1 / 3 and sum(map(weight, hit.words)) >= CLEAR_MATCH]
+
+
+def _heading(skill: Skill) -> str:
+    """Told of a folder, a small model looks for a script there. So it is named only if it holds more."""
+    has_files = any(path != skill.path for path in skill.path.parent.glob("*"))
+    return f"Follow the skill {skill.name}{f' ({skill.path.parent})' * has_files}:"
 
 
 def _line(skill: Skill) -> str:

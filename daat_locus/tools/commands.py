@@ -191,21 +191,21 @@ class Shell(Arguments):
         ),
         Example(
             "fix",
-            "tides/: check.sh, tide.py",
+            "tides/: test_tide.py, tide.py",
             "the tide check is unhappy, sort it out",
             [
-                "Thought: I run it first, to see the error.\n```bash\ncd tides && bash check.sh\n```",
-                "feet(1) gave 0.3, wanted 3.3\nIt failed with exit code 1.",
+                "Thought: I run it first, to see the error.\n```bash\ncd tides && python -m pytest -q\n```",
+                "FAILED test_tide.py::test_feet - assert 0.3 == 3.3\nIt failed with exit code 1.",
                 'Thought: The fault is in feet(), so I read its source.\nread("tides/tide.py")',
                 "def feet(metres):\n    return round(metres / 3.281, 1)",
                 "Thought: It divides where it should multiply.\n"
                 'edit("tides/tide.py", "metres / 3.281", "metres * 3.281")',
                 "Changed `tides/tide.py` (1 line added, 1 removed).",
-                "```bash\ncd tides && bash check.sh\n```",
-                "all good",
+                "```bash\ncd tides && python -m pytest -q\n```",
+                "1 passed",
                 "Done.",
             ],
-            shown="tides/check.sh:\npython3 tide.py --check",
+            shown="tides/test_tide.py:\nfrom tide import feet\ndef test_feet():\n    assert feet(1) == 3.3",
         ),
         Example(
             "run",
@@ -225,6 +225,17 @@ class Shell(Arguments):
             "",
             "¿qué kernel tiene esta máquina?",
             ["Thought: uname tells that.\n```bash\nuname -r\n```", "6.8.0-41", "Answer: Tiene el kernel 6.8.0-41."],
+        ),
+        Example(
+            "run",
+            "tides/: .git/, test_tide.py, tide.py",
+            "is all well with the tides code?",
+            [
+                "Thought: Its tests tell that.\n```bash\ncd tides && python -m pytest -q\n```",
+                "FAILED test_tide.py::test_feet - assert 0.3 == 3.3\n1 failed, 4 passed\nIt failed with exit code 1.",
+                "Thought: That is the result, and no change was asked for.\n"
+                "Answer: No. test_feet fails, with 0.3 in place of 3.3. The other 4 pass.",
+            ],
         ),
         Example(
             "organize",

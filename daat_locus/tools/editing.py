@@ -212,6 +212,17 @@ class Edit(Arguments):
             ],
             shown="stall/sign.txt:\nHoney from our 2 hives, sold here for 12 years. Cash only.",
         ),
+        Example(
+            "edit",
+            "",
+            "Ugo takes over all of Pat's turns",
+            [
+                'Thought: One name changes wherever it stands.\nedit("choir/rota.md", "Pat", "Ugo", all=true)',
+                "Changed `choir/rota.md` (2 lines added, 2 removed).",
+                "Done.",
+            ],
+            shown="choir/rota.md:\n5 March: chairs (Pat)\n12 March: tea urn (Bodil)\n19 March: keys (Pat)",
+        ),
     ],
 )
 async def edit(args: Edit, workspace: Workspace, occasion: Occasion) -> ToolResult:

@@ -1,6 +1,7 @@
 """A short view of a file: enough to answer from, or to write a call that fits it."""
 
 import asyncio
+import re
 from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime
@@ -25,6 +26,7 @@ ROOM, FOLDER_ROOM = 900, 1000
 WHOLE_TABLE, TABLE_ROOM = 520, 320
 LISTED, LISTED_LINE = 200, 70
 LISTED_VALUES = 8
+NEGATIVE = re.compile(r'[,;\t]"?-[0-9]')
 
 
 def reading_of(name: str) -> Step:
@@ -40,9 +42,9 @@ async def preview(workspace: Workspace, name: str, occasion: Occasion, room: int
     is_whole, lines = shown == text.strip("\n"), text.count("\n") + (not text.endswith("\n"))
     size = "" if is_whole else f" (part of {counted(lines, 'line')})"
     parts = [f"{name}{size}:", shown or "(empty)", omitted]
-    if is_table and (not is_whole or name.lower().endswith(SHEETS)):
+    if is_table and (not is_whole or name.lower().endswith(SHEETS) or (not raw and NEGATIVE.search(text))):
         with suppress(Problem):
-            parts.append(await columns(workspace, name, occasion.request))
+            parts.append(await columns(workspace, name, occasion.request, not raw))
     return Preview(
         path=name,
         text="\n".join(filter(None, parts)),
@@ -72,7 +74,7 @@ def folder_preview(workspace: Workspace, name: str, occasion: Occasion) -> Previ
     return Preview(path=name, text=listing(workspace, name.rstrip("/"), replace(occasion, room=FOLDER_ROOM), own))
 
 
-async def columns(workspace: Workspace, name: str, request: str) -> str:
+async def columns(workspace: Workspace, name: str, request: str, with_derived: bool = False) -> str:
     def described(column: dict[str, Any]) -> str:
         values: list[str] = column["values"]
         if column["kind"] in ("number", "date") and values:
@@ -82,6 +84,8 @@ async def columns(workspace: Workspace, name: str, request: str) -> str:
         return f"{column['name']} ({', '.join(clip(value, 24) for value in few)})"
 
     tables = await in_child(workspace, "tables.queries.describe", [name])
+    for table in tables:
+        table["columns"] = [each for each in table["columns"] if with_derived or not each.get("is_derived")]
     titles = [f" of '{name}#{table['sheets'][0]}'" * (len(tables) > 1) for table in tables]
     lines = (
         f"Columns{title}: {', '.join(map(described, table['columns']))}"

@@ -43,6 +43,11 @@ MEMBERS = (
     "choir/members.csv:\nname,voice,subs,phone\nUgo Okoro,bass,paid,555-0171\nBodil "
     "Lind,soprano,due,555-0172\nPat Ruiz,tenor,due,555-0173\nPat Abe,alto,paid,555-0174"
 )
+TAKINGS = (
+    "stall/takings-2025.csv:\nday,what,sum\n2025-02-01,honey sold,84.00\n2025-02-08,jars,-120.00\n"
+    "Columns: day (2025-02-01 to 2025-02-08), what (honey sold, jars), sum (-120 to 84), spent (120 to 120), "
+    "received (84 to 84)"
+)
 PRICES = "stall/prices.csv:\nitem,range,price\ncandle,wax,3.00\njar,honey,6.00\npolish,wax,4.20"
 
 
@@ -84,15 +89,26 @@ def _cell(value: Any) -> str:
         ),
         Example(
             "find in table",
-            "stall/: takings-2024.csv, takings-2025.csv",
+            "",
             "plot what i paid out at the stall, month by month since the start",
             [
-                "sql(\"SELECT substr(day, 1, 7) AS month, -SUM(sum) AS paid FROM 'stall/takings-*.csv' WHERE "
-                'sum < 0 GROUP BY month", chart="line")',
+                "sql(\"SELECT substr(day, 1, 7) AS month, SUM(spent) AS paid FROM 'stall/takings-*.csv' "
+                'GROUP BY month", chart="line")',
                 "month,paid\n2024-11,35\n2025-02,120",
                 "Answer: You paid out 35 in November 2024 and 120 in February 2025.",
             ],
-            shown="stall/takings-2025.csv:\nday,what,sum\n2025-02-01,honey sold,84\n2025-02-08,jars,-120",
+            shown=f"{TAKINGS}\nstall/takings-2024.csv has the same columns. All such files are 'stall/takings-*.csv'.",
+        ),
+        Example(
+            "find in table",
+            "",
+            "what did i lay out most for this year?",
+            [
+                "```sql\nSELECT what, spent FROM 'stall/takings-2025.csv' ORDER BY spent DESC LIMIT 1\n```",
+                "what,spent\njars,120",
+                "Answer: Jars, at 120.",
+            ],
+            shown=TAKINGS,
         ),
         Example(
             "find in table",
@@ -259,7 +275,7 @@ async def sql(args: Query, workspace: Workspace, occasion: Occasion) -> ToolResu
     result = await in_child(workspace, "tables.queries.query", files, sources, query)
     rows = [[_cell(value) for value in row] for row in result["rows"]]
     if not any(map(any, rows)):
-        shown = [await columns(workspace, name, occasion.request) for name in files[:2]]
+        shown = [await columns(workspace, name, occasion.request, True) for name in files[:2]]
         return ToolResult("\n".join(["No rows match.", *shown]), result["note"], sources=files)
     cut = f"[Cut: the first {len(rows)} of {result['count']} rows.]" * (result["count"] > len(rows))
     output = "\n".join(filter(None, [_as_csv([result["columns"], *rows]).rstrip("\n"), cut, result["note"]]))

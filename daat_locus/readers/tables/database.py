@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from daat_locus.core.text import folded, listed
+from daat_locus.readers.tables import flows
 from daat_locus.readers.tables.loading import chosen_sheets, open_tables, stacked
 from daat_locus.readers.tables.structure import Table
 from daat_locus.readers.tables.values import CODES, Typed, kind_of
@@ -117,10 +118,27 @@ class Database:
                 telling = [f"{name}_currency"] if typed.currencies else marked
                 if telling and not any(re.search(rf"(?i)\b{each}\b", sql) for each in telling):
                     raise SyntaxError(f"The rows are in several currencies. Select {telling[0]} too, and GROUP BY it.")
+        for name, (typed, index) in [] if whole else _named_sides(table, names, sql):
+            columns[name] = (typed.values, index)
+            fields.append(f'"{name}" NUMERIC')
         self.connection.execute(f'CREATE TABLE "{source}" ({", ".join(fields)})')
         rows = zip(*(map(values.get, table.column(index)) for values, index in columns.values()), strict=True)
         self.connection.executemany(f'INSERT INTO "{source}" VALUES ({", ".join("?" * len(columns))})', rows)
         self.connection.commit()
+
+
+def _named_sides(table: Table, names: list[str], sql: str) -> list[tuple[str, tuple[Typed, int]]]:
+    """A name that the statement gives to a result of its own is no column, unless a function takes it too."""
+    wanted = [
+        name
+        for name in flows.NAMES
+        if re.search(
+            rf"(?i)\(\s*(?:\w+\.)?{name}\b" if re.search(rf"(?i)\bas {name}\b", sql) else rf"(?i)\b{name}\b", sql
+        )
+    ]
+    if not wanted or set(flows.NAMES) & set(names) or (index := flows.signed_column(table)) is None:
+        return []
+    return [(name, (typed, index)) for name, typed in flows.sides(table.typed(index)).items() if name in wanted]
 
 
 def _declared(typed: Typed, written: str) -> str:

@@ -6,6 +6,7 @@ import sqlite3
 from pathlib import Path
 from typing import Any
 
+from daat_locus.readers.tables import flows
 from daat_locus.readers.tables.database import Database, Sources, identifiers
 from daat_locus.readers.tables.loading import alike, open_tables, stacked
 from daat_locus.readers.tables.values import Typed
@@ -27,6 +28,9 @@ def describe(paths: dict[str, str]) -> list[dict[str, Any]]:
         table = stacked(group)
         count, table.rows = len(table.rows), table.rows[:: max(len(table.rows) // DESCRIBED_ROWS, 1)] + table.rows[-1:]
         columns = [_describe(title, table.typed(index)) for index, title in enumerate(identifiers(table.header))]
+        if not set(flows.NAMES) & {each["name"] for each in columns} and (at := flows.signed_column(table)) is not None:
+            sides = flows.sides(table.typed(at)).items()
+            columns += [_describe(*side) | {"is_derived": True} for side in sides if any(side[1].values.values())]
         found.append({"sheets": [each.grid.sheet for each in group], "rows": count, "columns": columns})
     return found
 
