@@ -46,9 +46,13 @@ def test_a_note_that_answers_is_quoted_unless_a_file_may_answer_too():
     assert noting.quotation(asking("pin?", answers=["the code is 4471"], likely=["boiler.pdf"])) == ""
 
 
-def test_a_reply_cannot_pass_off_a_written_call_as_a_reminder(daemon, model, session):
+@pytest.mark.parametrize(
+    "line",
+    ['schedule("pay the rent", "every month on the 3rd")', 'Noted: "rent on the 3rd"', "I will remind you on the 3rd"],
+)
+def test_a_reply_cannot_pass_off_a_written_call_or_result_as_a_deed(daemon, model, session, line):
     model.choices.append("set_reminder")
-    model.answers += ['Sorted.\nschedule("pay the rent", "every month on the 3rd")'] * 2
+    model.answers += [f"Sorted.\n{line}"] * 2
     assert daemon.say(session, "rent on the 3rd")["answer"].startswith("I have not done that")
 
 

@@ -43,6 +43,8 @@ class Planner:
             return await self._talk(model, Request(prompt, stop_loops=True, undated=True, owner=conversation.id), show)
         if model.profile.is_guided and options.is_text_from_files(conversation):
             return await self._talk(model, composing.request(conversation), None)
+        if model.profile.is_guided and options.is_answer_in_view(conversation):
+            return await self._talk(model, composing.request(conversation, prompt="answer"), None)
         allowed = options.for_move(conversation, model.profile.is_guided)
         request = self._request(model, conversation, allowed, is_capped)
         drawn = [await self._sample(model, request, conversation, 1, show)]

@@ -1,4 +1,7 @@
-"""Has a small model write a text from files, in a prompt without tools. Among calls, it only copies the source."""
+"""Has a small model write a text or an answer from files, in a prompt without tools.
+
+Among calls and examples, it only copies the source, or answers from a part of it.
+"""
 
 import re
 
@@ -11,15 +14,17 @@ from daat_locus.core.plan import Step
 FENCED = re.compile(r"\s*```\w*\n(.*?)\n?```\s*", re.DOTALL)
 
 
-def prefix(persona: str) -> list[Message]:
-    return [Message("system", render("compose", persona=persona))]
+PROMPTS = ("compose", "answer")
 
 
-def request(conversation: Conversation, path: str = "") -> Request:
-    *earlier, _ = context.talk(conversation, prefix(conversation.persona))
-    turn = conversation.turn
-    shown = [preview.text for preview in turn.intents[-1].survey.previews]
-    asked = Message("user", render("composed", shown=shown, request=turn.text, path=path))
+def prefix(persona: str, name: str = "compose") -> list[Message]:
+    return [Message("system", render(name, persona=persona))]
+
+
+def request(conversation: Conversation, path: str = "", prompt: str = "compose") -> Request:
+    *earlier, _ = context.talk(conversation, prefix(conversation.persona, prompt))
+    shown, text = context.hints(conversation), conversation.turn.text
+    asked = Message("user", render("composed", shown=shown, request=text, path=path))
     return Request([*earlier, asked], stop_loops=True, undated=True, owner=conversation.id)
 
 

@@ -68,7 +68,7 @@ def talk(conversation: Conversation, head: Sequence[Message]) -> list[Message]:
 
 
 def _day(turn: Turn) -> str:
-    return f"{turn.asked_at:%A} {turn.asked_at.day} {turn.asked_at:%B %Y}"
+    return f"{turn.asked_at:%A} {turn.asked_at.day} {turn.asked_at:%B %Y} ({turn.asked_at:%F})"
 
 
 def _reminder(request: str, steps: Sequence[Step], conversation: Conversation) -> str:
@@ -142,8 +142,7 @@ def _history(notation: Written | Native, conversation: Conversation, recent_only
             day=today if today != day else "",
             time=f"{turn.asked_at:%H:%M %Z}",
             files=by_folder([name for name in listing if name not in listed]),
-            shown=_quoted(turn, conversation, small)
-            + (_hints(turn, conversation) if turn is conversation.turn else []),
+            shown=_quoted(turn, conversation, small) + (hints(conversation) if turn is conversation.turn else []),
             request=turn.text,
         )
         history.append(Message("user", opening + request))
@@ -177,19 +176,20 @@ def _undo_note(turn: Turn) -> str:
     return " (The user undid part of this.)" if turn.undone.kept else " (The user undid this.)"
 
 
-def _hints(turn: Turn, conversation: Conversation) -> list[str]:
+def hints(conversation: Conversation) -> list[str]:
+    turn = conversation.turn
     if not turn.intents:
         return []
     chosen = turn.intents[-1]
-    hints = [preview.text for preview in chosen.survey.previews]
-    hints += ["\n".join(["Words of the request are in:", *chosen.survey.matches])] * bool(chosen.survey.matches)
-    hints += ["\n".join(["From the user's notes:", *chosen.survey.notes])] * bool(chosen.survey.notes)
+    shown = [preview.text for preview in chosen.survey.previews]
+    shown += ["\n".join(["Words of the request are in:", *chosen.survey.matches])] * bool(chosen.survey.matches)
+    shown += ["\n".join(["From the user's notes:", *chosen.survey.notes])] * bool(chosen.survey.notes)
     # A small model does not connect a file with a profile that stands far above it.
-    hints += [f'Mind: the user said "{fact}", and the file has "{line}".' for fact, line in chosen.survey.concerns]
-    hints += ["\n".join(["Scheduled:", *chosen.survey.schedules])] * bool(chosen.survey.schedules)
+    shown += [f'Mind: the user said "{fact}", and the file has "{line}".' for fact, line in chosen.survey.concerns]
+    shown += ["\n".join(["Scheduled:", *chosen.survey.schedules])] * bool(chosen.survey.schedules)
     tools = [tool for tool in conversation.offered_tools if tool.group == "mcp"]
     return (
-        hints
+        shown
         + [f"Also a tool: {signature(tool)}: {tool.description}" for tool in tools]
         + [chosen.skills] * bool(chosen.skills)
     )

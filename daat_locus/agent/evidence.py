@@ -235,9 +235,9 @@ class Check:
             intent.chance(self._chosen, *intent.ASKING) > 0.5 and self._chosen.label != "write_text"
         )
         likely = intent.SURE if is_unlikely and not self._turn.has_drafted else 0.5
-        tools = "|".join(re.escape(tool.name) for tool in self._conversation.own_tools if Effect.KEEPS in tool.effects)
-        claims: object = tools and re.search(rf'(?m)^({tools})\("', self._text)  # a call that was written and not made
-        claims = claims or (self._referee and not self._found.grounds and await self._claims(self._text, likely))
+        claims = suspicions.mimics_keeping(self._text, self._conversation) or (
+            self._referee and not self._found.grounds and await self._claims(self._text, likely)
+        )
         if claims and not self._doubt(Doubt.FALSE_CLAIM, True):
             self._found.action, self._found.answer = "rephrase", NOT_DONE
 

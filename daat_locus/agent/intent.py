@@ -39,7 +39,13 @@ LABELS: dict[str, Intent] = {
 # One word cannot tell where a text is to go, so that is a second question.
 WRITING: dict[str, Intent] = {"just_text": "chat", "text_from_files": "find", "save_file": "create"}
 TARGETS, DOING = ("same_file", "new_file"), ("do_it", "explain")
-SECOND_QUESTIONS = ("target", "writing", "doing", "outcome")
+SOURCES: dict[str, Intent] = {
+    "personal_files": "find",
+    "internet": "web",
+    "this_computer": "run",
+    "general_knowledge": "chat",
+}
+SECOND_QUESTIONS = ("target", "writing", "doing", "outcome", "source")
 ASKING = ("chat", "calculate", "find")
 ALTERING = ("edit", "organize", "delete", "fix")
 ARRANGING = ("organize", "delete")
@@ -47,6 +53,8 @@ CHANGING = (*ALTERING, "create")
 ABOUT_FILES = ("find", *CHANGING)
 # A request for advice on one of these has the same words as one for the deed.
 ACTING = (*ALTERING, "run")
+# The narrower question is right more often than the first.
+SOURCE_WEIGHT = 0.6
 SURE, LIKELY, WORTH_ASKING, TORN, POSSIBLE, HINTED = 0.8, 0.5, 0.3, 0.1, 0.05, 0.02
 
 
@@ -87,9 +95,13 @@ def may_be_for_keeping(chosen: IntentChosen) -> bool:
 
 def shifted(chosen: IntentChosen, intent: Intent, chance: float) -> IntentChosen:
     """A second question found this intent, with that chance."""
-    odds = {name: round(share * (1 - chance), 3) for name, share in chosen.odds.items()}
-    odds[intent] = round(odds.get(intent, 0) + chance, 3)
+    odds = _towards(chosen.odds, intent, chance)
     return chosen.model_copy(update={"intent": intent, "confidence": odds[intent], "odds": odds})
+
+
+def _towards(odds: dict[str, float], intent: str, chance: float) -> dict[str, float]:
+    shares = {intent: 0.0} | odds
+    return {name: round(share * (1 - chance) + chance * (name == intent), 3) for name, share in shares.items()}
 
 
 def after_looking(chosen: IntentChosen, request: str) -> IntentChosen:
@@ -140,10 +152,15 @@ async def of_text(model: Model, question: str, owner: str, max_tokens: int | Non
         writing = odds.pop("create")
         for label, share in (await second("writing", WRITING)).items():
             odds[WRITING[label]] += writing * share
+    asked = sum(odds[each] for each in SOURCES.values())
+    is_question = asked + odds["calculate"] >= SURE and odds["calculate"] < LIKELY and by_label["write_text"] < TORN
+    is_question &= by_label["talk"] < LIKELY
+    if is_question and max(odds.values()) < SURE:
+        for label, share in (await second("source", SOURCES)).items():
+            odds[SOURCES[label]] += SOURCE_WEIGHT * (asked * share - odds[SOURCES[label]])
     may_be_advice = odds["chat"] >= HINTED and sum(odds[each] for each in ACTING) >= WORTH_ASKING
     if may_be_advice and (talk := (await second("doing", DOING))["explain"]) >= LIKELY:
-        odds = defaultdict(float, {name: share * (1 - talk) for name, share in odds.items()})
-        odds["chat"] += talk
+        odds = defaultdict(float, _towards(odds, "chat", talk))
     intent, runner_up, *_ = sorted(odds, key=lambda intent: -odds[intent])
     return IntentChosen(
         intent=intent,

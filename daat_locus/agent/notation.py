@@ -21,6 +21,7 @@ from daat_locus.search.index import pieces
 
 DONE, THOUGHT = "Done.", "Thought: "
 OPENINGS: dict[Ending, str] = {"answer": "Answer:", "ask": "Ask:", "decline": "Decline:"}
+OWN_NAME = re.compile(r"(?i)^daat-locus: ")
 LONG_TEXT = r'"""([^"]|"[^"]|""[^"])*"{3,5}'
 TERMINALS = {"string": "STRING", "integer": "INTEGER", "boolean": '("true" | "false")'}
 LEXEMES = rf"""
@@ -81,7 +82,13 @@ class Written:
             return replace(self.read(rest.lstrip("\n"), finished), thought=thought)
         for ending, opening in OPENINGS.items():
             if text.startswith(opening) or text == DONE:
-                return Move(ending=ending, text=text[len(opening) :].strip())
+                said = text[len(opening) :].strip()
+                # Barred from one ending, a model writes it after the opening of another.
+                return (
+                    self.read(said)
+                    if said.startswith(("Ask:", "Decline:"))
+                    else Move(ending=ending, text=OWN_NAME.sub("", said))
+                )
         if finished and finished.reason != "stop":
             return Move()
         text = text.rstrip("\n")

@@ -48,6 +48,16 @@ def is_text_from_files(conversation: Conversation) -> bool:
     return is_for_chat and _is_first_try_at_a_text(conversation)
 
 
+def is_answer_in_view(conversation: Conversation) -> bool:
+    """A question on short texts that are shown whole. If a check doubts the answer, the next move has the tools."""
+    turn, chosen = conversation.turn, conversation.turn.intents[-1]
+    previews, survey = chosen.survey.previews, chosen.survey
+    is_shown = bool(previews) and not any(each.rest or _may_hold_rows(each) for each in previews)
+    has_more = turn.attempts or conversation.quoting or chosen.skills or survey.tools or survey.schedules
+    is_asked = chosen.intent in ("find", "chat") and intent.chance(chosen, "calculate") < intent.WORTH_ASKING
+    return is_asked and is_shown and not has_more
+
+
 def _is_first_try_at_a_text(conversation: Conversation) -> bool:
     chosen = conversation.turn.intents[-1]
     has_more = conversation.turn.attempts or conversation.quoting or chosen.skills or chosen.survey.notes

@@ -1,4 +1,4 @@
-"""What code can see is amiss in a draft, beside the request's words and intent."""
+"""What code can see is amiss in a draft or a reply, beside the request's words and intent."""
 
 import re
 from collections import Counter
@@ -11,10 +11,12 @@ from daat_locus.core import changes
 from daat_locus.core.events import Change, Doubt
 from daat_locus.core.names import DELIMITED, is_test
 from daat_locus.core.text import listed
+from daat_locus.core.tool import Effect
 from daat_locus.search.index import rank, weight
 
 UNLIKELY_CHANGE, UNLIKELY_LOSS = 0.1, 0.05
 DATE_OR_TIME = re.compile(r"\d{1,4}[-/.]\d\d?[-/.]\d{1,4}|\d\d?:\d\d")
+OPENING = re.compile(r'[^"\n]{1,20}"|(?:\S+ ){4}')
 CELL_END = re.compile(r"[,;\t|]")
 ADDRESS = re.compile(r"[\w.+-]{1,64}@[\w-]{1,64}(?:\.[\w-]{1,64})+")
 CHECKED_FILES, CHECKED_LINES, MOST_FIGURES = 10, 50, 40
@@ -126,3 +128,17 @@ def _equals(request: str, chosen: str, others: list[str]) -> list[str]:
     telling = {word for word in matched.get(0, ()) if counts[word] <= MOST_RIVALS}
     equal = [texts[row] for row, found in sorted(matched.items()) if telling and telling <= found]
     return equal if len(equal) > 1 else []
+
+
+def mimics_keeping(answer: str, conversation: Conversation) -> bool:
+    """Whether a line begins as a call that stores something does, or as its result in the examples."""
+    tools = [tool for tool in conversation.own_tools if Effect.KEEPS in tool.effects]
+    results = [
+        result
+        for tool in tools
+        for example in tool.examples
+        for move, result in zip(example.exchanges[::2], example.exchanges[1::2], strict=False)
+        if f"{tool.name}(" in move
+    ]
+    starts = [f'{tool.name}("' for tool in tools] + [start[0] for text in results if (start := OPENING.match(text))]
+    return any(line.startswith(tuple(starts)) for line in answer.split("\n"))

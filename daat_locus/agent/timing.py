@@ -17,7 +17,8 @@ GRAMMAR = f"start: /{phrases.PATTERN.replace('/', chr(92) + '/')}|{UNCLEAR}/"
 # A reading that is less likely than this is shown to the person first.
 SURE = 0.25
 # One that is less likely than this is made again, from the time alone in plain English.
-SETTLED = 0.5
+SETTLED = 0.6
+EARLY, NOT_EARLY = 0.5, 0.3
 SMALL_HOUR = re.compile(r"(?<![0-9:])([1-6](?::[0-9]{2})?) am")
 COMPARED = 8
 WHEN = "When should that be?"
@@ -55,16 +56,16 @@ async def read(model: Model, conversation: Conversation, rest: str, is_move: boo
 
 
 async def best_reading(model: Model, owner: str, said: str, now: datetime) -> tuple[str, float]:
-    """With its odds. Two readings that agree are sure, and two that differ are not."""
+    """With its odds. A doubtful reading stays so unless a second, sure one agrees."""
     phrase, odds = await fill(model, owner, said)
     if model.profile.is_guided and odds < SETTLED:
         other, other_odds = await fill(model, owner, await _in_plain_words(model, owner, said))
         is_same = _meaning(phrase, now) == _meaning(other, now)
-        phrase, odds = other if other_odds > odds else phrase, float(is_same)
+        phrase, odds = other if other_odds > odds else phrase, float(is_same and other_odds >= SETTLED)
     # A small model takes a bare "at 5" for the morning.
     is_early = model.profile.is_guided and len(SMALL_HOUR.findall(phrase)) == 1
-    if is_early and (chance := await judge.chance_for(model, owner, "early", said)) < SETTLED:
-        return SMALL_HOUR.sub(r"\1 pm", phrase), odds * (chance < SURE)
+    if is_early and (chance := await judge.chance_for(model, owner, "early", said)) < EARLY:
+        return (SMALL_HOUR.sub(r"\1 pm", phrase), odds) if chance < NOT_EARLY else (phrase, 0)
     return phrase, odds
 
 

@@ -64,8 +64,9 @@ class Recall:
             if answers := [line[:LONGEST_LINE] for line in best_first if odds[line] >= enough]:
                 is_sure = odds[best_first[0]] >= SURELY_ANSWERS
                 return Recalled(answers, math.inf if is_sure else max(best, FAIR), answers)
-            # A line that shares a word by chance would draw the model away from the files.
-            first = [line for line in lines[:1] if best >= STRONG or odds.get(line, 1) >= UNRELATED]
+            # A line that shares a word by chance would draw the model away from the files, and bar a web search.
+            is_close = best >= STRONG and chosen.intent != "web"
+            first = [line for line in lines[:1] if is_close or odds.get(line, 1) >= UNRELATED]
             best = best if first else 0
             lines = [*first, *(line for line in best_first if odds[line] >= (BEARS if is_personal else ANSWERS))]
         lines = list(dict.fromkeys(line[:LONGEST_LINE] for line in lines))

@@ -30,7 +30,7 @@ async def warm_up(models: Models, tools: Mapping[str, Tool], persona: str) -> No
         ("intent", intent.prefix()),
         *(("intent", intent.prefix(name)) for name in intent.SECOND_QUESTIONS),
         ("executor", context.talk_prefix(persona)),
-        ("planner", composing.prefix(persona)),
+        *(("planner", composing.prefix(persona, name)) for name in composing.PROMPTS),
         ("planner", locating.prefix()),
         *(("planner", context.prefix(loaded["planner"], blank, name)) for name in SITUATIONS),
         *(("judge", judge.prefix(question)) for question in judge.QUESTIONS),

@@ -10,6 +10,7 @@ from daat_locus.core.text import clip
 WEEKDAYS = "Monday Tuesday Wednesday Thursday Friday Saturday Sunday".split()
 MONTHS = "January February March April May June July August September October November December".split()
 PLACES = {"first": 1, "second": 2, "third": 3, "fourth": 4, "fifth": 5, "last": -1, "second-last": -2}
+ORDINALS = dict(zip(("1st", "2nd", "3rd", "4th", "5th"), PLACES, strict=False))
 NEAR_DAYS = {"today": 0, "tomorrow": 1, "the day after tomorrow": 2}
 DAY_SETS = {"weekday": range(5), "weekend": range(5, 7), "day": range(7)}
 PARTS_OF_DAY = {"morning": 8, "noon": 12, "afternoon": 15, "evening": 19, "night": 21, "midnight": 0}
@@ -39,6 +40,7 @@ DAY = _any(
     "weekday",
     "weekend",
     f"(?:the )?{_any(*PLACES)} {_any(WEEKDAY, 'weekday', 'day')}{OF_MONTH}",
+    f"(?:the )?{_any(*ORDINALS)} {WEEKDAY}{OF_MONTH}",
     f"(?:the )?[1-3]?[0-9](?:st|nd|rd|th)(?: day)?{OF_MONTH}",
     f"(?:{WEEKDAY} )?[1-3]?[0-9](?:st|nd|rd|th)? {MONTH}(?: 2[0-9]{{3}})?",
     f"{WEEKDAY} (?:the )?[1-3]?[0-9](?:st|nd|rd|th)",
@@ -112,6 +114,7 @@ def parse(text: str) -> When:
     for kind, clause in clauses(text).items():
         _fill(when, kind, clause, clause.partition(" ")[2])
     when.days = list(dict.fromkeys(when.days))
+    when.repeats |= bool(when.start and when.until and when.clocks)  # each day from the one to the other
     if re.fullmatch(f"{SPAN} after", text):
         when.delay, when.shift = when.shift, {}
     return when
@@ -149,9 +152,9 @@ def _fill(when: When, kind: str, clause: str, value: str) -> None:
             if re.fullmatch(_any(SPAN, UNIT), value):
                 when.every = _span(value)
             else:
-                when.days += map(_day, value.split(", "))
+                when.days += _days(value)
         case "on":
-            when.days += map(_day, value.split(", "))
+            when.days += _days(value)
         case "in":
             when.delay = _span(value)
         case "at":
@@ -199,7 +202,17 @@ def _months(text: str) -> list[int]:
     return [position + 1 for position in _run(MONTHS, text)]
 
 
+def _days(text: str) -> list[Day]:
+    """In "2nd, 4th Tuesday", both are Tuesdays."""
+    *earlier, last = text.split(", ")
+    place, _, rest = last.removeprefix("the ").partition(" ")
+    if place in ORDINALS and re.match(WEEKDAY, rest):
+        earlier = [f"{each} {rest}" if each.removeprefix("the ") in ORDINALS else each for each in earlier]
+    return [_day(each) for each in (*earlier, last)]
+
+
 def _day(text: str) -> Day:
+    text = re.sub(f"(?<![0-9]){_any(*ORDINALS)}(?= {WEEKDAY})", lambda found: ORDINALS[found[0]], text)
     if text in NEAR_DAYS:
         return Day(ahead=NEAR_DAYS[text])
     if dotted := re.fullmatch(DOTTED, text):

@@ -75,14 +75,14 @@ def _timing(when: When, now: datetime) -> Timing:
         raise ValueError("it does not say from when to count")
     if not when.repeats and (when.until or when.length or when.count > 1 or when.window or when.skipped):
         raise ValueError("it does not say how often")
-    if when.delay and not (when.repeats or when.clocks or when.days):
+    if when.delay and not (when.repeats or when.clocks or when.days or when.start):
         return Timing(_later(now, when.delay))
     if not (when.repeats or when.days or when.delay or when.clocks or when.start):
         raise ValueError("it gives no time")
     if when.delay.keys() & SECONDS.keys() and (not step or when.clocks or when.days):
         raise ValueError("it gives two times")
     # For a day that is named, "Friday in 2 weeks" counts weeks of the calendar.
-    start = _midnight(_later(now, when.delay)) if not when.start else _first(when.start, today)
+    start = _midnight(_later(now, when.delay)) if not when.start else _first(when.start, today) + _delta(when.delay)
     start -= timedelta(start.weekday() * bool(when.days and "weeks" in when.delay))
     if step and not (when.window or when.days or when.skipped or when.skipped_months or when.months):
         timing = _interval(when, now, start, step)

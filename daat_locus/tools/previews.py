@@ -74,7 +74,7 @@ def folder_preview(workspace: Workspace, name: str, occasion: Occasion) -> Previ
     return Preview(path=name, text=listing(workspace, name.rstrip("/"), replace(occasion, room=FOLDER_ROOM), own))
 
 
-async def columns(workspace: Workspace, name: str, request: str, with_derived: bool = False) -> str:
+async def columns(workspace: Workspace, name: str, request: str, by_side: bool = False) -> str:
     def described(column: dict[str, Any]) -> str:
         values: list[str] = column["values"]
         if column["kind"] in ("number", "date") and values:
@@ -84,8 +84,9 @@ async def columns(workspace: Workspace, name: str, request: str, with_derived: b
         return f"{column['name']} ({', '.join(clip(value, 24) for value in few)})"
 
     tables = await in_child(workspace, "tables.queries.describe", [name])
-    for table in tables:
-        table["columns"] = [each for each in table["columns"] if with_derived or not each.get("is_derived")]
+    # Shown the signed column too, a model adds that up, and gives a balance for what was spent.
+    for table in tables if by_side else []:
+        table["columns"] = [side for each in table["columns"] for side in each.get("sides", [each])]
     titles = [f" of '{name}#{table['sheets'][0]}'" * (len(tables) > 1) for table in tables]
     lines = (
         f"Columns{title}: {', '.join(map(described, table['columns']))}"

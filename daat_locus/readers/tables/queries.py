@@ -30,7 +30,7 @@ def describe(paths: dict[str, str]) -> list[dict[str, Any]]:
         columns = [_describe(title, table.typed(index)) for index, title in enumerate(identifiers(table.header))]
         if not set(flows.NAMES) & {each["name"] for each in columns} and (at := flows.signed_column(table)) is not None:
             sides = flows.sides(table.typed(at)).items()
-            columns += [_describe(*side) | {"is_derived": True} for side in sides if any(side[1].values.values())]
+            columns[at]["sides"] = [_describe(*side) for side in sides if any(side[1].values.values())]
         found.append({"sheets": [each.grid.sheet for each in group], "rows": count, "columns": columns})
     return found
 
