@@ -129,3 +129,19 @@ def test_a_fix_that_only_changes_the_test_is_sent_back(daemon, model, session, w
     model.plan(step("ask", text="Which?"), goes_on=True)
     daemon.say(session, "make the check pass", approve_all=True)
     assert "changes only the test" in model.moves()[-1] and contents(workspace) == before
+
+
+def test_an_edit_is_shown_the_file_that_its_request_only_speaks_of(daemon, model, session, workspace):
+    lay_out({"files": {"buy.md": "- twine\n", "kiln/celadon.md": "Celadon needs silica and ball clay\n"}}, workspace)
+    model.choices.append("add_entry")
+    model.plan(step("ask", text="How much?"))
+    daemon.say(session, "add what celadon needs to buy.md")
+    assert "silica and ball clay" in model.moves()[0]
+
+
+def test_a_question_on_a_long_account_is_shown_what_was_spent_and_no_signed_amount(daemon, model, session, workspace):
+    lay_out({"files": {"bank.csv": "what,amount\n" + "bread and milk,-4.50\nrefund,2.00\n" * 30}}, workspace)
+    model.choices.append("analyze_my_data")
+    model.plan(step("ask", text="When?"))
+    daemon.say(session, "what went out of bank.csv?")
+    assert "spent (4.5 to 4.5)" in model.moves()[0] and "-4.5" not in model.moves()[0]

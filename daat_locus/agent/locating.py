@@ -39,18 +39,20 @@ async def locate(model: Model, conversation: Conversation, chosen: IntentChosen,
     first, picked = await complete(model, replace(asked, grammar=f"start: {one_of([NONE, *choices])}"))
     names = [first] * (first in choices)
     recent = [name for turn in conversation.turns[-2:-1] for name in turn.touched[:1] if name in files]
-    if recent and first not in (*recent, *found.likely) and picked.confidence < SURE_OF_NEW:
+    is_at_a_loss = picked.confidence < SURE_OF_NEW or (not names and chosen.intent == "find")
+    if recent and first not in (*recent, *found.likely) and is_at_a_loss:
         return [*recent, *names]
     while 0 < len(names) < MOST and chosen.intent in ("find", "calculate") and first in files:
         # A table is queried, and only other tables can join it.
-        taken = {_stem(name) for name in names}  # in another format, a document says the same
-        left = [name for name in files if _stem(name) not in taken and (_is_table(name) or not _is_table(first))]
+        left = [name for name in files if name not in names and (_is_table(name) or not _is_table(first))]
         if not left:
             break
         grammar = f'start: {one_of(["\n".join(names)])} ("\\n" ({one_of(left)}))?'
         written, finished = await complete(model, replace(asked, grammar=grammar))
         # Once it has begun a list, a small model goes on with whatever file comes next.
         if (name := written.rpartition("\n")[2]) not in left or finished.confidence < SURE_OF_MORE:
+            break
+        if _stem(name) in map(_stem, names):  # in another format, a document says the same
             break
         names.append(name)
     return names

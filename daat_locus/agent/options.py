@@ -85,7 +85,7 @@ def for_move(conversation: Conversation, small: bool) -> Options:
         return Options(tools, _endings(turn), quoted=quoted, thinks=True)
     if chosen.intent == "fix" and not turn.has_acted and (code := _code_in_view(chosen)):
         return Options(tools, _endings(turn), most_calls=1, quoted=code, thinks=True)
-    is_open_ended = chosen.intent in ("calculate", "run") and not chosen.survey.named
+    is_open_ended = chosen.intent in ("calculate", "run") and not (chosen.survey.named or intent.is_on_tables(chosen))
     is_open_ended |= bool(chosen.survey.located) and chosen.intent in intent.CHANGING
     thinks = not _is_settled(last, conversation) if last else is_open_ended
     most_calls = Options.most_calls if chosen.intent == "organize" else 1
@@ -163,12 +163,15 @@ def _endings(turn: Turn) -> list[Ending]:
     is_change_owed = intent.is_surely(chosen, *intent.ALTERING) or chosen.is_for_later or Doubt.NOTHING_DONE in doubts
     is_miscalled = last and any(result.outcome == "error" for _, result in last.results)
     needs_a_step = is_miscalled or doubts & {Doubt.NO_SOURCE, Doubt.WRONG, Doubt.OTHER_RESULT}
+    is_unsummed = (
+        not turn.calls and chosen.intent == "calculate" and intent.is_on_tables(chosen) and not _sees_all(chosen)
+    )
     is_unknown = chosen.intent == "find" and not chosen.survey.named and (last or not chosen.survey.previews)
     is_doable = intent.is_surely(chosen, *intent.ABOUT_FILES, "calculate")
     # A refusal is not checked against the source, and a small model says what the source holds in one all the same.
     is_shown = last is None and bool(chosen.survey.previews) and intent.is_surely(chosen, *intent.ASKING)
     barred = {
-        "answer": needs_a_step or (is_change_owed and not turn.has_acted and failures < 2),
+        "answer": needs_a_step or is_unsummed or (is_change_owed and not turn.has_acted and failures < 2),
         "decline": is_shown or (is_doable and not (failures or is_unknown)),
     }
     return [ending for ending in ENDINGS if not barred.get(ending)]

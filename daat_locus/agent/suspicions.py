@@ -133,12 +133,14 @@ def _equals(request: str, chosen: str, others: list[str]) -> list[str]:
 def mimics_keeping(answer: str, conversation: Conversation) -> bool:
     """Whether a line begins as a call that stores something does, or as its result in the examples."""
     tools = [tool for tool in conversation.own_tools if Effect.KEEPS in tool.effects]
+    has_seen = conversation.turn.intents[-1].survey.schedules or conversation.turn.calls
     results = [
         result
         for tool in tools
         for example in tool.examples
         for move, result in zip(example.exchanges[::2], example.exchanges[1::2], strict=False)
-        if f"{tool.name}(" in move
+        # Of a schedule that it has been shown, it may well speak in the same words.
+        if f"{tool.name}(" in move and not (tool.group == "schedules" and has_seen)
     ]
     starts = [f'{tool.name}("' for tool in tools] + [start[0] for text in results if (start := OPENING.match(text))]
     return any(line.startswith(tuple(starts)) for line in answer.split("\n"))

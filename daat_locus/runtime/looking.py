@@ -66,7 +66,7 @@ class Look:
         if is_timed or follows_one or intent.may_be_for_keeping(self._chosen):
             found.schedules = self._schedules(schedules)
         hits = hits if best >= (max(noted, STRONG) if is_timed else noted) else []
-        await (self._show_named(found) if found.named else self._show_hits(found, hits))
+        await (self._show_named(found, hits) if found.named else self._show_hits(found, hits))
         # Reading is most of a turn's time, so file names are left out where they cannot help.
         is_quoted = found.previews and not found.named and best >= STRONG and found.previews[0].rest
         is_answered = is_quoted or (found.notes and best < WEAK and intent.chance(self._chosen, *intent.CHANGING) < 0.5)
@@ -96,10 +96,13 @@ class Look:
         chosen = [*(each for each in found if each.id in recent), *(found[row] for row in hits)]
         return list(dict.fromkeys(f"- {clip(describe(each), 300)}" for each in chosen))[:SHOWN_SCHEDULES]
 
-    async def _show_named(self, found: Survey) -> None:
+    async def _show_named(self, found: Survey, hits: list[Found]) -> None:
         await self._reread(found.named[0])
         if not intent.is_surely(self._chosen, *intent.ARRANGING):
-            found.previews = await self._previews_of(found.named[: PREVIEWS[self._small]])
+            # What is to go into the named file may come from one that is only spoken of. Unseen, it is made up.
+            related = [hit.name for hit in hits if hit.score >= WEAK and self._chosen.intent in ("edit", "create")]
+            names = dict.fromkeys([*found.named, *files.spoken_of(self._text, related, found.named)])
+            found.previews = await self._previews_of(list(names)[: PREVIEWS[self._small]])
 
     async def _reread(self, path: str) -> None:
         chosen = self._chosen

@@ -64,11 +64,11 @@ class Recall:
             if answers := [line[:LONGEST_LINE] for line in best_first if odds[line] >= enough]:
                 is_sure = odds[best_first[0]] >= SURELY_ANSWERS
                 return Recalled(answers, math.inf if is_sure else max(best, FAIR), answers)
-            # A line that shares a word by chance would draw the model away from the files, and bar a web search.
-            is_close = best >= STRONG and chosen.intent != "web"
-            first = [line for line in lines[:1] if is_close or odds.get(line, 1) >= UNRELATED]
+            # A line that shares a word by chance would draw the model away from the files, or bar a web search.
+            first = [line for line in lines[:1] if best >= STRONG or odds.get(line, 1) >= UNRELATED]
+            first, bears = ([], ANSWERS) if chosen.intent == "web" else (first, BEARS if is_personal else ANSWERS)
             best = best if first else 0
-            lines = [*first, *(line for line in best_first if odds[line] >= (BEARS if is_personal else ANSWERS))]
+            lines = [*first, *(line for line in best_first if odds[line] >= bears)]
         lines = list(dict.fromkeys(line[:LONGEST_LINE] for line in lines))
         talk = await self._talk(conversation, chosen, text, max(best, best_of_files))
         if can_judge and talk:  # one that is only alike in tone would send the model to look through files

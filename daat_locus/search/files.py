@@ -24,9 +24,14 @@ def named_in(request: str, names: list[str]) -> list[str]:
 
 def mentioned_in(text: str, path: str, names: list[str]) -> list[str]:
     """The files beside that one, and of its type, whose name without the ending stands in its text."""
-    own, text = Path(path), text.casefold()
-    beside = (Path(name) for name in names if name != path)
-    return [str(p) for p in beside if (p.parent, p.suffix) == (own.parent, own.suffix) and _stands_in(p.stem, text)]
+    own = Path(path)
+    return spoken_of(text, [n for n in names if (Path(n).parent, Path(n).suffix) == (own.parent, own.suffix)], [path])
+
+
+def spoken_of(text: str, names: list[str], known: list[str]) -> list[str]:
+    """Those whose name without the ending stands in the text, and is not that of a known file."""
+    taken = {Path(name).stem for name in known}
+    return [name for name in names if (stem := Path(name).stem) not in taken and _stands_in(stem, text.casefold())]
 
 
 def common_pattern(names: Sequence[str]) -> str:

@@ -17,7 +17,7 @@ from daat_locus.readers.document import Options
 from daat_locus.readers.documents import ARCHIVES
 from daat_locus.rehearsal.workspace import Workspace
 from daat_locus.search import files
-from daat_locus.search.passages import excerpt
+from daat_locus.search.passages import GAP, excerpt
 from daat_locus.tools.child import in_child
 from daat_locus.tools.text_files import is_converted, read_text
 
@@ -41,10 +41,15 @@ async def preview(workspace: Workspace, name: str, occasion: Occasion, room: int
     shown = await asyncio.to_thread(excerpt, text, occasion.request, room, 3)
     is_whole, lines = shown == text.strip("\n"), text.count("\n") + (not text.endswith("\n"))
     size = "" if is_whole else f" (part of {counted(lines, 'line')})"
-    parts = [f"{name}{size}:", shown or "(empty)", omitted]
+    described = ""
     if is_table and (not is_whole or name.lower().endswith(SHEETS) or (not raw and NEGATIVE.search(text))):
         with suppress(Problem):
-            parts.append(await columns(workspace, name, occasion.request, not raw))
+            tables = await in_child(workspace, "tables.queries.describe", [name])
+            sided = tables if raw else _by_side(tables)
+            described = _described(name, sided, occasion.request)
+            if sided != tables and not is_whole:
+                shown = ",".join(column["name"] for column in sided[0]["columns"]) + f"\n{GAP}"
+    parts = [f"{name}{size}:", shown or "(empty)", omitted, described]
     return Preview(
         path=name,
         text="\n".join(filter(None, parts)),
@@ -75,6 +80,19 @@ def folder_preview(workspace: Workspace, name: str, occasion: Occasion) -> Previ
 
 
 async def columns(workspace: Workspace, name: str, request: str, by_side: bool = False) -> str:
+    tables = await in_child(workspace, "tables.queries.describe", [name])
+    return _described(name, _by_side(tables) if by_side else tables, request)
+
+
+def _by_side(tables: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    """Shown a column of signed amounts anywhere, a small model gives a balance for what was spent."""
+    return [
+        table | {"columns": [side for each in table["columns"] for side in each.get("sides", [each])]}
+        for table in tables
+    ]
+
+
+def _described(name: str, tables: list[dict[str, Any]], request: str) -> str:
     def described(column: dict[str, Any]) -> str:
         values: list[str] = column["values"]
         if column["kind"] in ("number", "date") and values:
@@ -83,10 +101,6 @@ async def columns(workspace: Workspace, name: str, request: str, by_side: bool =
         few = values if len(values) <= LISTED_VALUES else [*values[:2], "…"]
         return f"{column['name']} ({', '.join(clip(value, 24) for value in few)})"
 
-    tables = await in_child(workspace, "tables.queries.describe", [name])
-    # Shown the signed column too, a model adds that up, and gives a balance for what was spent.
-    for table in tables if by_side else []:
-        table["columns"] = [side for each in table["columns"] for side in each.get("sides", [each])]
     titles = [f" of '{name}#{table['sheets'][0]}'" * (len(tables) > 1) for table in tables]
     lines = (
         f"Columns{title}: {', '.join(map(described, table['columns']))}"
