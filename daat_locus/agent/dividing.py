@@ -7,7 +7,7 @@ from daat_locus.core.events import Divided, IntentChosen
 from daat_locus.core.model import Message, Model, Request, complete
 from daat_locus.search.index import rank, words
 
-FEWEST_WORDS, LONGEST = 6, 400
+FEWEST_WORDS, ROOM_FOR_TWO, LONGEST = 6, 10, 400
 # The judge seldom says yes outright, and the division can still leave the request whole.
 LIKELY, OWN_WORDS = 0.18, 0.35
 LINES = 'start: LINE ("\\n" LINE)~0..7\nLINE: /[^\\n]{3,200}/'
@@ -27,12 +27,16 @@ async def divide(model: Model, conversation: Conversation, chosen: IntentChosen)
         return None
     if not (fits and (is_torn or turn.queued.scheduled)):
         return None
-    has_two_sources = min(intent.chance(chosen, "find"), intent.chance(chosen, "web")) >= intent.TORN
-    if not has_two_sources and await judge.chance_of_yes(model, conversation, "several", turn.text) < LIKELY:
+    is_judged = await judge.chance_of_yes(model, conversation, "several", turn.text) >= LIKELY
+    if not is_judged and len(words(turn.text)) < ROOM_FOR_TWO:
         return None
     messages = [*prefix(), Message("user", turn.text)]
     request = Request(messages, grammar=LINES, max_tokens=300, may_think=False, undated=True, owner=conversation.id)
     text, finished = await complete(model, request)
     parts = list(dict.fromkeys(text.strip().split("\n")))
     is_own = all(any(hit.share >= OWN_WORDS for hit in rank(part, [turn.text])) for part in parts)  # and no answer
-    return Divided(parts=parts) if len(parts) > 1 and is_own and finished.reason == "stop" else None
+    if len(parts) < 2 or not is_own or finished.reason != "stop":
+        return None
+    # The judge misses many. Parts that are different kinds of request are surely unrelated.
+    kinds = set() if is_judged else {(await intent.of_text(model, part, conversation.id)).intent for part in parts}
+    return Divided(parts=parts) if is_judged or len(kinds - {"chat", "calculate"}) > 1 else None
