@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from daat_locus.agent import noting, reminding, timing
+from daat_locus.agent import noting, provenance, reminding, timing
 from daat_locus.agent.conversation import Conversation
 from daat_locus.config import loading
 from daat_locus.core import events as e
@@ -62,3 +62,10 @@ def test_a_reply_cannot_pass_off_a_written_call_or_result_as_a_deed(daemon, mode
 )
 def test_minutes_that_the_model_worked_out_are_shown_first(said, phrase, is_shown_first):
     assert timing.works_out_minutes(said, phrase) == is_shown_first
+
+
+def test_a_part_of_a_briefing_may_be_searched_for_and_a_word_from_elsewhere_may_not():
+    conversation = asking("give me the tides at Salt Creek and my jobs")
+    conversation.turn.apply(e.Divided(parts=["When are the tides at Salt Creek?", "What are my jobs?"]))
+    assert provenance.is_own("When are the tides at Salt Creek?", conversation)
+    assert not provenance.is_own("tides at Salt Creek 4471", conversation)

@@ -47,7 +47,8 @@ def _gave_text(call: Call) -> bool:
 def _written(conversation: Conversation) -> str:
     turns = conversation.turns
     feedback = [attempt.refusal.feedback for turn in turns for attempt in turn.attempts if attempt.refusal]
-    return "\n".join([*(turn.queued.text for turn in turns), *feedback])
+    # The prompt that divides a request holds nothing but that request, so its parts can give nothing away.
+    return "\n".join([*(text for turn in turns for text in (turn.queued.text, *turn.parts)), *feedback])
 
 
 def is_own(text: str, conversation: Conversation) -> bool:

@@ -70,7 +70,7 @@ def _invented(conversation: Conversation, draft: list[Change]) -> list[str]:
     if turn.intents[-1].intent in ("edit", "keep"):
         # A new row's figure may be a copy of another row's.
         is_new_row = all(change.path.lower().endswith(DELIMITED) and not change.lines_removed for change in shown)
-        known = sources.known_text(conversation, [change.path for change in shown] * is_new_row)
+        known = sources.known_text(conversation, [change.path for change in shown]) if is_new_row else known
         figures = sources.unfounded(DATE_OR_TIME.sub(" ", added), sources.figures(known))
         values += [figure for figure in figures if _is_telling(figure) and not _follows(figure, conversation, shown)]
     return [value for value in values if value in typed]
