@@ -211,10 +211,8 @@ def _with_alike_joined(previews: list[Preview]) -> list[Preview]:
     names = [each.path for each in alike]
     if len(alike) < 2 or len({parent_of(name) for name in names}) > 1 or alike[0].is_whole:
         return previews
-    verb = "has" if len(names) == 2 else "have"
-    alike[
-        0
-    ].text += f"\n{', '.join(names[1:])} {verb} the same columns. All such files are '{files.common_pattern(names)}'."
+    verb, pattern = "has" if len(names) == 2 else "have", files.common_pattern(names)
+    alike[0].text += f"\n{', '.join(names[1:])} {verb} the same columns. All such files are '{pattern}'."
     return [each for each in previews if each.path not in names[1:]]
 
 

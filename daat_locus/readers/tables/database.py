@@ -136,7 +136,7 @@ def _named_sides(table: Table, names: list[str], sql: str) -> list[tuple[str, tu
             rf"(?i)\(\s*(?:\w+\.)?{name}\b" if re.search(rf"(?i)\bas {name}\b", sql) else rf"(?i)\b{name}\b", sql
         )
     ]
-    if not wanted or set(flows.NAMES) & set(names) or (index := flows.signed_column(table)) is None:
+    if not wanted or (index := flows.signed_column(table, names)) is None:
         return []
     return [(name, (typed, index)) for name, typed in flows.sides(table.typed(index)).items() if name in wanted]
 

@@ -12,8 +12,10 @@ SAMPLED_ROWS = 2000
 FEWEST_NEGATIVE = 0.25
 
 
-def signed_column(table: Table) -> int | None:
-    """The first that holds sums of money with both signs."""
+def signed_column(table: Table, names: list[str]) -> int | None:
+    """The first that holds sums of money with both signs. None if the table's own `names` have either of ours."""
+    if set(NAMES) & set(names):
+        return None
     for index in range(len(table.header)):
         cells = [row[index] for row in table.rows[:SAMPLED_ROWS]]
         is_money = sum(bool(CENTS.search(cell) or CURRENCY.search(cell)) for cell in cells) * 2 > len(cells)

@@ -27,8 +27,9 @@ def describe(paths: dict[str, str]) -> list[dict[str, Any]]:
     for group in alike(open_tables(Path(path), name)):
         table = stacked(group)
         count, table.rows = len(table.rows), table.rows[:: max(len(table.rows) // DESCRIBED_ROWS, 1)] + table.rows[-1:]
-        columns = [_describe(title, table.typed(index)) for index, title in enumerate(identifiers(table.header))]
-        if not set(flows.NAMES) & {each["name"] for each in columns} and (at := flows.signed_column(table)) is not None:
+        names = identifiers(table.header)
+        columns = [_describe(title, table.typed(index)) for index, title in enumerate(names)]
+        if (at := flows.signed_column(table, names)) is not None:
             sides = flows.sides(table.typed(at)).items()
             columns[at]["sides"] = [_describe(*side) for side in sides if any(side[1].values.values())]
         found.append({"sheets": [each.grid.sheet for each in group], "rows": count, "columns": columns})
